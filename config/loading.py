@@ -1,0 +1,71 @@
+"""Reads `callsheet.toml`, and reports every fault in it at once."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import get_args
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from config.errors import SettingsError
+from config.section import Section
+from config.settings import Settings
+
+
+def load_settings(file: Path) -> Settings:
+    try:
+        written = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        raise SettingsError(
+            f"{file} does not exist. Write it with `callsheet init FILE`, or pass --config."
+        ) from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{file} is not UTF-8 text. Save it again as UTF-8.") from None
+    except (OSError, ValueError, RecursionError) as fault:
+        raise SettingsError(f"{file} cannot be read as TOML: {fault}") from None
+    try:
+        return Settings.model_validate({"data": {}, "columns": {}} | written).placed_in(file.parent)
+    except ValidationError as faults:
+        raise SettingsError("\n".join(f"{file}: {_describe(fault)}" for fault in faults.errors())) from None
+
+
+def setting_keys(section: type[Section] = Settings, prefix: str = "") -> Iterator[str]:
+    """Every table and key, dotted."""
+    for name, field in section.model_fields.items():
+        yield prefix + name
+        for inner in _sections_in(field.annotation):
+            yield from setting_keys(inner, f"{prefix}{name}.")
+
+
+def _sections_in(annotation: object) -> Iterator[type[Section]]:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _sections_in(argument)
+
+
+def _describe(fault: ErrorDetails) -> str:
+    key = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "missing":
+        return f"{key} is required."
+    if fault["type"] == "extra_forbidden":
+        return f"{key} is not a setting.{_suggestion(key)}"
+    message = (
+        fault["msg"].removeprefix("Value error, ").replace("Input should", "should").replace("tuple", "list")
+    )
+    return f"{key}: {message.rstrip('.')}." if key else message
+
+
+def _suggestion(key: str) -> str:
+    table, _, name = key.rpartition(".")
+    if "password" in name.lower():
+        return " Secrets come from the environment, such as CALLSHEET_SMTP_PASSWORD."
+    known = [other.rpartition(".") for other in setting_keys()]
+    # The same table comes last so that it wins; a right key under the wrong table is found too.
+    by_name = {
+        last: head + dot + last for head, dot, last in sorted(known, key=lambda parts: parts[0] == table)
+    }
+    close = difflib.get_close_matches(name.lower(), by_name, n=1)
+    return f" Did you mean {by_name[close[0]]}?" if close else ""

@@ -1,0 +1,22 @@
+"""The `[report]` table: how the pages look."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from config.section import Section
+
+
+class Report(Section):
+    company: str = ""
+    """The name at the top of every report and mail."""
+    logo: str | None = None
+    """A PNG, JPEG or SVG file."""
+    colour: str = Field(default="#1f5f8b", pattern=r"^#[0-9a-fA-F]{6}$")
+    """The accent colour."""
+    paper: Literal["A4", "Letter"] = "A4"
+    """The PDF's page size."""
+    locale: str = "en_US"
+    """How numbers, money and dates are written."""
+    templates: str | None = None
+    """A folder whose files replace the built-in templates of the same name."""
