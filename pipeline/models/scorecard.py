@@ -1,0 +1,96 @@
+"""The one model form: an intercept, slopes, and lookup tables over at most three binned inputs."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pipeline.record import Record
+
+
+class NumberAxis(Record):
+    """Slot i holds values up to and including `cuts[i]`; then come a slot for the rest and one for missing."""
+
+    kind: Literal["number"] = "number"
+    input: str
+    cuts: tuple[float, ...]
+
+    @property
+    def size(self) -> int:
+        return len(self.cuts) + 2
+
+
+class CategoryAxis(Record):
+    """`slots` gives the slot of each level, in the cleaning's order, and lastly that of a missing value."""
+
+    kind: Literal["category"] = "category"
+    input: str
+    slots: tuple[int, ...]
+
+    @property
+    def size(self) -> int:
+        return max(self.slots) + 1
+
+
+Axis = NumberAxis | CategoryAxis
+
+
+class Lookup(Record):
+    axes: tuple[Axis, ...]
+    values: tuple[float, ...]
+    """Row-major, one for each combination of the axes' slots."""
+
+
+class Slope(Record):
+    """Adds `per_unit × value`, the value being held between `low` and `high`, and `fill` where missing."""
+
+    input: str
+    per_unit: tuple[float, ...]
+    """One figure, or one for each slot of `by`."""
+    fill: float
+    by: CategoryAxis | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+class Gap(Record):
+    """An input made as a column minus what is usual for customers alike in the inputs of `usual`."""
+
+    kind: Literal["gap"] = "gap"
+    name: str
+    column: str
+    usual: Scorecard
+
+
+class Ratio(Record):
+    """An input made as `column / (per + offset)`; missing where that is not finite."""
+
+    kind: Literal["ratio"] = "ratio"
+    name: str
+    column: str
+    per: str
+    offset: float = 0.0
+
+
+class Spread(Record):
+    """How an input was spread at training, over bins at least as fine as any lookup's."""
+
+    cuts: tuple[float, ...] | None
+    """None for a category."""
+    shares: tuple[float, ...]
+    """Of each bin or level, then of missing values."""
+
+
+class Scorecard(Record):
+    """A score is log-odds for churn and money for bills.
+
+    A level that training never saw scores as the average of the others, and so does
+    a missing value of a binned input that training never saw missing.
+    """
+
+    intercept: float
+    made: tuple[Gap | Ratio, ...] = ()
+    slopes: tuple[Slope, ...] = ()
+    lookups: tuple[Lookup, ...] = ()
+    spreads: dict[str, Spread] = {}  # noqa: RUF012
+    slope_means: tuple[float, ...] = ()
+    """The mean, at training, of the value that each slope multiplies."""

@@ -1,0 +1,63 @@
+"""The cleaning learned at training, and the shape of the frames that it yields.
+
+A clean frame has LINE, ID, KEY and LEFT, then each column under its name at training:
+numbers as Float64, categories as their `dtype`, shown columns as String. Null is missing.
+"""
+
+from typing import Literal
+
+import polars as pl
+
+from pipeline.record import Record
+
+ID = "__id"
+"""The customer's id as typed (String), or the row's number where there is none."""
+KEY = "__key"
+"""The id's stable hash (UInt64). Joins across weeks use it."""
+LEFT = "__left"
+"""The outcome (Boolean). Null is unknown."""
+WEIGHT = "__weight"
+"""How many customers a training row stands for (Float64). Training frames only."""
+
+OTHER = "(other)"
+"""The level that pools the values that were rare at training."""
+UNSEEN = "(new)"
+"""The level of values that training never saw."""
+
+
+class Number(Record):
+    kind: Literal["number"] = "number"
+    name: str
+    low: float | None = None
+    high: float | None = None
+    formula: str | None = None
+    """Set where the column is derived."""
+
+
+class Category(Record):
+    kind: Literal["category"] = "category"
+    name: str
+    levels: tuple[str, ...]
+    """Commonest first, each in its commonest spelling; OTHER, if there is one, comes last."""
+    rare: tuple[str, ...] = ()
+    formula: str | None = None
+
+    @property
+    def dtype(self) -> pl.Enum:
+        return pl.Enum([*self.levels, UNSEEN])
+
+
+class LeftOut(Record):
+    column: str
+    reason: str
+    leak: bool = False
+
+
+class Cleaning(Record):
+    columns: tuple[Number | Category, ...]
+    """Everything that is read or derived for a model, the bill included."""
+    churn_inputs: tuple[str, ...]
+    bill_inputs: tuple[str, ...]
+    bill: str | None = None
+    tenure: str | None = None
+    left_out: tuple[LeftOut, ...] = ()

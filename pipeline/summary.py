@@ -1,0 +1,178 @@
+"""One week in figures. `summary.json`, the pages, the mail and the terminal all show this and compute nothing."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from pydantic import JsonValue
+
+from pipeline.models.findings import Tariff
+from pipeline.monitoring.results import Monitoring
+from pipeline.record import FORMAT_VERSION, Estimate, Record
+
+
+class CellCount(Record):
+    column: str
+    cause: str
+    count: int
+
+
+class RowCounts(Record):
+    """read = scored + duplicates + rejected."""
+
+    read: int
+    scored: int
+    duplicates: int
+    rejected: int
+    cells: tuple[CellCount, ...]
+    """Among scored customers: cells that were blank, set aside or new."""
+
+
+class ModelFacts(Record):
+    id: str
+    inputs: tuple[str, ...]
+    kind: str
+    trained_on: date
+    history_rows: int
+    churn_rate: float
+    baseline: Estimate
+    better_than_chance: bool
+    leaks: tuple[str, ...]
+
+
+class Forecast(Record):
+    """What calling some customers should bring, against calling nobody."""
+
+    calls: int
+    leavers_reached: float
+    expected_saves: float
+    cost: float
+    revenue_kept: float
+    expected_gain: float
+
+
+class Strategy(Forecast):
+    name: Literal["nobody", "everybody", "half", "random", "list"]
+
+
+class SaveRateCase(Record):
+    save_rate: float
+    expected_gain: float
+    random_gain: float
+
+
+class CallingList(Forecast):
+    control: int
+    threshold: float
+    """The risk above which a call pays; with a loss per customer, at the average loss."""
+    break_even_save_rate: float | None
+    mean_risk: float | None
+    lift: float | None
+    """The list's mean risk over that of everybody who could be called."""
+    share_of_leavers: float | None
+    """Of the expected leavers among all present customers."""
+    empty_because: Literal["no_call_pays", "no_capacity", "all_withheld", "nobody_left"] | None
+
+
+class Population(Record):
+    customers: int
+    """Scored, and not known to have left."""
+    callable: int
+    """Of those, the ones outside the control group, the do-not-call list and the cool-down."""
+    expected_leavers: float
+    mean_risk: float
+    highest_risk: float
+    money_at_risk: float
+    decisions: dict[str, int]
+
+
+class ReasonShare(Record):
+    label: str
+    """Such as "High support tickets" or "Contract: Month-to-month"."""
+    customers: int
+    """Listed customers whose first reason this is."""
+    share: float
+
+
+class SegmentWeek(Record):
+    name: str
+    customers: int
+    listed: int
+    past_churn_rate: float
+    mean_risk: float
+    money_at_risk: float
+    expected_gain: float
+    remaining_months: float | None
+    action: Literal["call", "call_some", "no_calls_pay", "withheld"]
+    """Most are listed; a few are; no call pays; or those worth a call are withheld this week."""
+
+
+class Bills(Record):
+    column: str
+    tariff: Tariff
+    mean_bill: float | None
+    over_count: int
+    over_total: float
+    under_count: int
+    under_total: float
+    """The bills in `bill_review.csv`. Both totals are positive."""
+
+
+class Change(Record):
+    """This week minus the last published one."""
+
+    since: str
+    customers: int
+    calls: int
+    expected_gain: float
+    mean_risk: float
+
+
+class Assumptions(Record):
+    currency: str
+    offer: float
+    lost_customer: float | str
+    mean_loss: float
+    save_rate: float
+    placeholders: bool
+    capacity: int | None
+    cooldown_days: int
+    control_share: float
+    horizon_days: int
+    has_ids: bool
+
+
+class InputFile(Record):
+    name: str
+    fingerprint: str
+    dated: date | None = None
+
+
+class Manifest(Record):
+    created: datetime
+    inputs: dict[str, InputFile]
+    """By role: snapshot, cancellations, do_not_call, results."""
+    content: str
+    """A hash of the customers' clean values, whatever their order."""
+    settings: dict[str, JsonValue]
+    versions: dict[str, str]
+    timings: dict[str, float]
+
+
+class Summary(Monitoring):
+    format_version: int = FORMAT_VERSION
+    as_of: date
+    week: str
+    rows: RowCounts
+    model: ModelFacts
+    population: Population
+    list: CallingList
+    strategies: tuple[Strategy, ...]
+    sizes: tuple[Forecast, ...]
+    """Shorter and longer lists in the same order, by rising size; this week's is among them."""
+    save_rates: tuple[SaveRateCase, ...]
+    reasons: tuple[ReasonShare, ...]
+    segments: tuple[SegmentWeek, ...]
+    bills: Bills | None
+    change: Change | None
+    assumptions: Assumptions
+    manifest: Manifest
