@@ -20,9 +20,7 @@ class Source(Section):
     """The environment variable that holds the bearer token for a URL."""
 
 
-AnySource = Annotated[
-    Source, BeforeValidator(lambda given: {"path": given} if isinstance(given, str) else given)
-]
+AnySource = Annotated[Source, BeforeValidator(lambda given: {"path": given} if isinstance(given, str) else given)]
 
 
 class Data(Section):

@@ -18,9 +18,7 @@ def load_settings(file: Path) -> Settings:
     try:
         written = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
-        raise SettingsError(
-            f"{file} does not exist. Write it with `callsheet init FILE`, or pass --config."
-        ) from None
+        raise SettingsError(f"{file} does not exist. Write it with `callsheet init FILE`, or pass --config.") from None
     except UnicodeDecodeError:
         raise SettingsError(f"{file} is not UTF-8 text. Save it again as UTF-8.") from None
     except (OSError, ValueError, RecursionError) as fault:
@@ -52,9 +50,7 @@ def _describe(fault: ErrorDetails) -> str:
         return f"{key} is required."
     if fault["type"] == "extra_forbidden":
         return f"{key} is not a setting.{_suggestion(key)}"
-    message = (
-        fault["msg"].removeprefix("Value error, ").replace("Input should", "should").replace("tuple", "list")
-    )
+    message = fault["msg"].removeprefix("Value error, ").replace("Input should", "should").replace("tuple", "list")
     return f"{key}: {message.rstrip('.')}." if key else message
 
 
@@ -64,8 +60,6 @@ def _suggestion(key: str) -> str:
         return " Secrets come from the environment, such as CALLSHEET_SMTP_PASSWORD."
     known = [other.rpartition(".") for other in setting_keys()]
     # The same table comes last so that it wins; a right key under the wrong table is found too.
-    by_name = {
-        last: head + dot + last for head, dot, last in sorted(known, key=lambda parts: parts[0] == table)
-    }
+    by_name = {last: head + dot + last for head, dot, last in sorted(known, key=lambda parts: parts[0] == table)}
     close = difflib.get_close_matches(name.lower(), by_name, n=1)
     return f" Did you mean {by_name[close[0]]}?" if close else ""

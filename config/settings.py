@@ -54,9 +54,7 @@ class Columns(Section):
     """Numbers that are names, such as area codes."""
     show: Names = ()
     """Copied to the calling list, never used by a model."""
-    valid: dict[str, Annotated[tuple[Bound, Bound], AfterValidator(_low_then_high)]] = Field(
-        default_factory=dict
-    )
+    valid: dict[str, Annotated[tuple[Bound, Bound], AfterValidator(_low_then_high)]] = Field(default_factory=dict)
     """Lowest and highest believable value by column. Anything outside becomes missing."""
     derived: dict[str, str] = Field(default_factory=dict)
     """Extra inputs, each a polars SQL expression over one customer's row."""

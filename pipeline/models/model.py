@@ -1,0 +1,52 @@
+"""A trained model as it is stored: cleaning, scorecards, baseline and findings in one JSON file."""
+
+from datetime import date
+
+import numpy as np
+
+from pipeline.arrays import Floats
+from pipeline.models.findings import Segment, Tariff
+from pipeline.models.scorecard import Scorecard
+from pipeline.record import FORMAT_VERSION, Estimate, Record
+from pipeline.snapshot.schema import Cleaning
+
+
+class BillModel(Record):
+    kind: str
+    card: Scorecard
+    knots: tuple[float, ...]
+    """Expected bills, rising, at which the 90% interval is given."""
+    below: tuple[float, ...]
+    above: tuple[float, ...]
+    """How far the interval reaches at each knot; both are positive."""
+    tariff: Tariff
+
+    def interval(self, expected: Floats) -> tuple[Floats, Floats]:
+        low = expected - np.interp(expected, self.knots, self.below)
+        return low, expected + np.interp(expected, self.knots, self.above)
+
+
+class Model(Record):
+    format_version: int = FORMAT_VERSION
+    id: str
+    trained_on: date
+    origin: str
+    """The history's name, or why a challenger was trained."""
+    horizon_days: int
+    history_rows: int
+    churn_rate: float
+    cleaning: Cleaning
+    churn_kind: str
+    churn: Scorecard
+    fold_cards: tuple[Scorecard, ...]
+    """Card i never saw fold i, and scores those very rows if they come again."""
+    baseline: Estimate
+    """The AUC of out-of-fold predictions."""
+    bills: BillModel | None
+    segments: tuple[Segment, ...]
+    remaining_months: Scorecard | None
+    """Scores a customer's expected remaining months, where tenure is known."""
+
+    @property
+    def better_than_chance(self) -> bool:
+        return self.baseline.low > 0.5
