@@ -78,6 +78,8 @@ class Spread(Record):
     """None for a category."""
     shares: tuple[float, ...]
     """Of each bin or level, then of missing values."""
+    usual: tuple[float, float, float] | None = None
+    """A number's 20th, 50th and 80th percentile."""
 
 
 class Scorecard(Record):
