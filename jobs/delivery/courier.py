@@ -1,0 +1,68 @@
+"""Sends what is owed and records each success, or writes it to a folder for a dry run."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from pipeline.report.mail import MailText, agents_mail, managers_mail, ops_mail
+
+from config.errors import CallsheetError
+from config.settings import Settings
+from jobs.delivery.messages import build_message
+from jobs.delivery.receipts import WEBHOOK, Delivery, Ledger
+from jobs.delivery.smtp import MailServer
+from jobs.delivery.web import post_to_webhook, slack_json
+from jobs.logs import log
+from pipeline.week import WeekFolder
+
+
+def send(deliveries: Sequence[Delivery], settings: Settings, week: WeekFolder | None = None) -> list[str]:
+    """Returns what did not go out, and why. One recipient's fault never holds up another."""
+    email, unsent = settings.email, []
+    server = MailServer(email, settings.folder) if email else None
+    for delivery in deliveries:
+        try:
+            words, attachment = _contents(delivery, settings, week)
+            if email and server and delivery.recipient != WEBHOOK:
+                server.send(build_message(delivery, words, attachment, email), delivery.recipient)
+            else:
+                post_to_webhook(_chat_text(words))
+            Ledger(settings, delivery.topic).record(delivery)
+            log.info("Sent the %s.", delivery)
+        except (CallsheetError, OSError) as fault:
+            unsent.append(f"{delivery}: {fault}")
+    if server:
+        server.close()
+    return unsent
+
+
+def preview(deliveries: Sequence[Delivery], settings: Settings, week: WeekFolder) -> None:
+    folder = week.path / "mail"
+    folder.mkdir(exist_ok=True)
+    for number, delivery in enumerate(deliveries, start=1):
+        words, attachment = _contents(delivery, settings, week)
+        name = re.sub(r"[^\w@.-]", "_", f"{number}-{delivery.topic}-{delivery.recipient}")
+        if settings.email and delivery.recipient != WEBHOOK:
+            (folder / f"{name}.eml").write_bytes(build_message(delivery, words, attachment, settings.email).as_bytes())
+        else:
+            (folder / f"{name}.json").write_bytes(slack_json(_chat_text(words)))
+
+
+def _contents(delivery: Delivery, settings: Settings, week: WeekFolder | None) -> tuple[MailText, Path | None]:
+    if week and delivery.topic == "report":
+        report = _first_present(week, "report.pdf", "report.html")
+        return managers_mail(week.summary, settings, corrected=delivery.is_correction), report
+    if week and settings.email and delivery.topic == "calling_list":
+        calls = _first_present(week, "calling_list.xlsx", "calling_list.csv")
+        fits = calls.stat().st_size <= settings.email.max_attachment_mb * 1e6
+        words = agents_mail(week.summary, settings, None if fits else str(calls), corrected=delivery.is_correction)
+        return words, calls if fits else None
+    return ops_mail(delivery.week, delivery.started, delivery.cleared, settings), None
+
+
+def _first_present(week: WeekFolder, best: str, otherwise: str) -> Path:
+    return week.path / (best if (week.path / best).exists() else otherwise)
+
+
+def _chat_text(words: MailText) -> str:
+    return f"{words.subject}\n\n{words.text}"

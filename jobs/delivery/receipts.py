@@ -1,0 +1,154 @@
+"""Who has been sent what, and so what each recipient is still owed.
+
+The records are kept beside the weeks, not in them: what somebody was told outlives `--redo` and a failed run.
+"""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from config.errors import CallsheetError
+from config.settings import Settings
+from jobs.files import write_atomically
+from jobs.workspace import Workspace
+from pipeline.record import FORMAT_VERSION, Alert, Record
+from pipeline.week import WeekFolder
+
+Topic = Literal["report", "calling_list", "alerts", "failure"]
+
+WEBHOOK = "webhook"
+"""Stands for the webhook wherever a recipient is named, since its URL is a secret."""
+WEBHOOK_VARIABLE = "CALLSHEET_WEBHOOK_URL"
+
+
+class Receipt(Record):
+    recipient: str
+    week: str
+    edition: str
+    """Tells a week from the same week redone."""
+    message_key: str
+    sent: datetime
+    standing: tuple[Alert, ...]
+    """The conditions that the recipient believes to hold after this message."""
+
+
+class Receipts(Record):
+    format_version: int = FORMAT_VERSION
+    sent: tuple[Receipt, ...] = ()
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """One message that one recipient is owed."""
+
+    topic: Topic
+    recipient: str
+    week: str
+    edition: str
+    standing: tuple[Alert, ...]
+    last: Receipt | None
+    """What this recipient last got on the topic."""
+
+    def __str__(self) -> str:
+        return f"{self.topic.replace('_', ' ')} to {self.recipient}"
+
+    @property
+    def started(self) -> list[Alert]:
+        return _missing_from(self.last.standing if self.last else (), self.standing)
+
+    @property
+    def cleared(self) -> list[Alert]:
+        return _missing_from(self.standing, self.last.standing if self.last else ())
+
+    @property
+    def is_correction(self) -> bool:
+        return self.last is not None and self.last.week == self.week
+
+    @property
+    def is_news(self) -> bool:
+        if self.topic in ("alerts", "failure"):
+            return bool(self.started or self.cleared)
+        return self.last is None or self.last.edition != self.edition
+
+    @property
+    def key(self) -> str:
+        """The same at every attempt, and different for every other message."""
+        parts = self.topic, self.recipient.lower(), self.week, self.edition, self.last and self.last.message_key
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+class Ledger:
+    """The receipts of one topic, oldest first."""
+
+    def __init__(self, settings: Settings, topic: Topic) -> None:
+        self._settings = settings
+        self._topic = topic
+        self._path = settings.folder / "deliveries" / f"{topic}.json"
+
+    def owed(self, week: str, edition: str, standing: Sequence[Alert] = ()) -> list[Delivery]:
+        recipients = self._recipients()
+        last = {receipt.recipient.lower(): receipt for receipt in self._read()} if recipients else {}
+        drafts = (Delivery(self._topic, to, week, edition, tuple(standing), last.get(to.lower())) for to in recipients)
+        return [delivery for delivery in drafts if delivery.is_news]
+
+    def record(self, delivery: Delivery) -> None:
+        receipt = Receipt(
+            recipient=delivery.recipient,
+            week=delivery.week,
+            edition=delivery.edition,
+            message_key=delivery.key,
+            sent=datetime.now(UTC),
+            standing=delivery.standing,
+        )
+        self._path.parent.mkdir(exist_ok=True)
+        write_atomically(self._path, Receipts(sent=(*self._read(), receipt)).model_dump_json(indent=1).encode())
+
+    def _recipients(self) -> tuple[str, ...]:
+        email = self._settings.email
+        if self._topic == "report":
+            return email.managers if email else ()
+        if self._topic == "calling_list":
+            return email.agents if email else ()
+        return (email.ops if email else ()) + ((WEBHOOK,) if os.environ.get(WEBHOOK_VARIABLE) else ())
+
+    def _read(self) -> tuple[Receipt, ...]:
+        try:
+            receipts = Receipts.model_validate_json(self._path.read_bytes())
+        except FileNotFoundError:
+            return ()
+        except (OSError, ValueError):
+            raise CallsheetError(f"{self._path} cannot be read. Restore it, or delete it to send again.") from None
+        if receipts.format_version > FORMAT_VERSION:
+            raise CallsheetError(f"{self._path} was written by a newer Callsheet. Upgrade this one.")
+        return receipts.sent
+
+
+def owed_for(week: WeekFolder, settings: Settings) -> list[Delivery]:
+    summary = week.summary
+    edition = summary.manifest.created.isoformat()
+    return [
+        *Ledger(settings, "report").owed(summary.week, edition),
+        *Ledger(settings, "calling_list").owed(summary.week, edition),
+        *Ledger(settings, "alerts").owed(summary.week, edition, summary.alerts),
+    ]
+
+
+def is_superseded(week: WeekFolder, settings: Settings) -> bool:
+    """Once a later week exists, this one's list and alerts are out of date and are not sent."""
+    return any(other.path.name > week.path.name for other in Workspace(settings).weeks())
+
+
+def pending(week: WeekFolder, settings: Settings) -> list[str]:
+    """What a published week has yet to send, in words."""
+    try:
+        return [] if is_superseded(week, settings) else [str(delivery) for delivery in owed_for(week, settings)]
+    except CallsheetError as fault:
+        return [str(fault)]
+
+
+def _missing_from(known: Sequence[Alert], alerts: Sequence[Alert]) -> list[Alert]:
+    conditions = {(alert.kind, alert.subject) for alert in known}
+    return [alert for alert in alerts if (alert.kind, alert.subject) not in conditions]

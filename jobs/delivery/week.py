@@ -1,0 +1,27 @@
+"""Delivers a week: the report to managers, the list to agents, and changed alerts to ops."""
+
+from config.errors import CallsheetError
+from config.settings import Settings
+from jobs.delivery.receipts import is_superseded, owed_for
+from jobs.logs import log
+from pipeline.week import WeekFolder
+
+
+def deliver(week: WeekFolder, settings: Settings, *, dry_run: bool = False) -> list[str]:
+    """Sends only what is missing, and returns what still is, with the causes. A dry run writes it to `mail/`."""
+    try:
+        owed = owed_for(week, settings)
+    except CallsheetError as fault:
+        return [str(fault)]
+    if not owed:
+        return []
+
+    from jobs.delivery import courier
+
+    if dry_run:
+        courier.preview(owed, settings, week)
+    elif is_superseded(week, settings):
+        log.warning("Nothing is sent for %s, because a later week is published.", week.summary.week)
+    else:
+        return courier.send(owed, settings, week)
+    return []
