@@ -1,0 +1,108 @@
+"""Numbers, money and dates as the reader's locale writes them."""
+
+import math
+from collections.abc import Callable
+from copy import copy
+from datetime import date, datetime
+from typing import Any
+
+from babel import Locale, UnknownLocaleError, dates, numbers
+
+from config.errors import SettingsError
+
+NO_FIGURE = "–"
+
+
+class Formats:
+    def __init__(self, locale: str, currency: str) -> None:
+        try:
+            self.locale = Locale.parse(locale.replace("-", "_"))
+        except (UnknownLocaleError, ValueError):
+            raise SettingsError(f'report.locale: {locale!r} is not a locale. Write it like "en_GB".') from None
+        self.currency = currency.upper()
+
+    def number(self, value: float, digits: int = 0) -> str:
+        return self._apply(self.locale.decimal_formats[None], value, digits)
+
+    def decimal(self, value: float, digits: int = 2) -> str:
+        return self.number(value, digits)
+
+    def about(self, value: float) -> str:
+        """An expected count, which keeps a decimal while it is small."""
+        return self.number(value, int(abs(value) < 10 and round(value, 1) % 1 != 0))
+
+    def percent(self, value: float, digits: int | None = None) -> str:
+        """Whole, unless that would blur a small share or round a share up to all."""
+        if digits is None:
+            digits = int((abs(value) < 0.1 or 0.99 < value < 1) and round(value * 100, 1) % 1 != 0)
+        return self._apply(self.locale.percent_formats[None], value, digits)
+
+    def money(self, value: float, digits: int | None = None) -> str:
+        """A total: whole, unless it is small."""
+        if digits is None:
+            digits = numbers.get_currency_precision(self.currency) if abs(value) < 10 and round(value, 2) % 1 else 0
+        return self._apply(self.locale.currency_formats["standard"], value, digits)
+
+    def price(self, value: float) -> str:
+        """An amount for one customer or unit: with cents, and with two figures however small it is."""
+        cents = numbers.get_currency_precision(self.currency) if value % 1 and abs(value) < 1000 else 0
+        needed = 1 - math.floor(math.log10(abs(value))) if 1e-6 < abs(value) < 1 else 0
+        return self.money(value, max(cents, needed))
+
+    def short_money(self, value: float) -> str:
+        """For narrow places: shortened from ten million up."""
+        return self.money(value) if abs(value) < 1e7 else self._compact(value, "money", 1)
+
+    def date(self, day: date) -> str:
+        return dates.format_date(day, "medium", self.locale)
+
+    def tick(self, value: float, unit: str, step: float) -> str:
+        """A label on an axis, with just the digits that tell it from the next."""
+        if unit == "date":
+            return dates.format_skeleton(
+                "MMMd" if step < 60 else "yMMM", datetime.fromordinal(round(value)), locale=self.locale
+            )
+        digits = max(0, -math.floor(math.log10(step * (100 if unit == "percent" else 1)) + 1e-9))
+        if unit == "percent":
+            return self.percent(value, digits)
+        if step >= 5000 and abs(value) >= step / 2:
+            return self._compact(value, unit, 2)
+        return self.money(value, digits) if unit == "money" else self.number(value, digits)
+
+    def filters(self) -> dict[str, Callable[..., str]]:
+        """By the names that templates use. Each writes a dash for a figure that is missing."""
+        ways = (
+            self.number,
+            self.decimal,
+            self.about,
+            self.percent,
+            self.money,
+            self.price,
+            self.short_money,
+            self.date,
+        )
+        return {way.__name__: _or_dash(way) for way in ways}
+
+    def _compact(self, value: float, unit: str, digits: int) -> str:
+        if unit != "money":
+            return _true_minus(numbers.format_compact_decimal(value, locale=self.locale, fraction_digits=digits))
+        amount = numbers.format_compact_currency(value, self.currency, locale=self.locale, fraction_digits=digits)
+        return _true_minus(amount)
+
+    def _apply(self, pattern: numbers.NumberPattern, value: float, digits: int) -> str:
+        pattern = copy(pattern)
+        pattern.frac_prec = (digits, digits)
+        shown = value if round(value, digits + pattern.scale) else 0
+        return _true_minus(pattern.apply(shown, self.locale, currency=self.currency, currency_digits=False))
+
+
+def _true_minus(text: str) -> str:
+    return text.replace("-", "−")
+
+
+def _or_dash(write: Callable[..., str]) -> Callable[..., str]:
+    def guarded(value: Any, *digits: int) -> str:
+        missing = value is None or (isinstance(value, float) and not math.isfinite(value))
+        return NO_FIGURE if missing else write(value, *digits)
+
+    return guarded

@@ -1,0 +1,34 @@
+"""Prints a page to a tagged PDF, fetching nothing."""
+
+import sys
+from contextlib import redirect_stdout
+from io import StringIO
+from shutil import which
+
+from config.errors import CallsheetError
+
+PANGO_COMMANDS = {
+    "apt-get": "sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fonts-liberation",
+    "dnf": "sudo dnf install pango liberation-sans-fonts",
+    "apk": "sudo apk add pango harfbuzz-subset font-liberation",
+    "pacman": "sudo pacman -S pango ttf-liberation",
+    "brew": "brew install pango",
+}
+
+
+class PdfUnavailableError(CallsheetError):
+    """Pango, the system library that sets the PDF's text, is missing."""
+
+
+def to_pdf(html: str) -> bytes:
+    try:
+        # Without Pango the import prints a banner of its own.
+        with redirect_stdout(StringIO()):
+            from weasyprint import HTML
+            from weasyprint.urls import URLFetcher
+    except OSError:
+        usual = "brew" if sys.platform == "darwin" else "apt-get"
+        command = PANGO_COMMANDS[next(filter(which, PANGO_COMMANDS), usual)]
+        raise PdfUnavailableError(f"The PDF needs the Pango library. Install it with: {command}") from None
+    page = HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"}))
+    return bytes(page.write_pdf(pdf_tags=True))
