@@ -1,0 +1,102 @@
+"""Shallow boosted trees, grown in stages and read off as a scorecard."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+import polars as pl
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from pipeline.arrays import Flags, Floats
+from pipeline.models.assembly import assemble
+from pipeline.models.bins import slots
+from pipeline.models.design import base_log_odds, checked
+from pipeline.models.scorecard import Gap, NumberAxis, Ratio, Scorecard
+from pipeline.models.scorer import with_made
+from pipeline.models.slotting import Product, Slotted, slot_inputs, to_lookups
+from pipeline.snapshot.schema import LEFT, WEIGHT
+
+_MANY_LEVELS = 12
+_DOUBT_IN_ROWS = 20
+_CHECKED_ROWS = 200
+
+
+class Booster:
+    def __init__(self, frame: pl.DataFrame, inputs: Sequence[str], made: Sequence[Gap | Ratio] = ()) -> None:
+        self._frame, self._made = frame, made
+        self._left, self._weights = frame[LEFT].to_numpy(), (frame[WEIGHT] / frame[WEIGHT].mean()).to_numpy()
+        names = [*inputs, *(one.name for one in made)] if frame[LEFT].n_unique() > 1 else []
+        self._inputs = slot_inputs(with_made(made, frame), names)
+        self._ranks = [self._rank_slots(one, np.ones(frame.height, dtype=np.bool_)) for one in self._inputs]
+        self._features = np.array([self._feature(at) for at in range(len(self._inputs))]).T
+        self._model = HistGradientBoostingClassifier(
+            learning_rate=0.08,
+            max_depth=3,
+            min_samples_leaf=min(20, 1 + frame.height // 20),
+            l2_regularization=5,
+            max_features=0.4,
+            early_stopping=False,
+            warm_start=True,
+            random_state=0,
+        )
+
+    def grow(self, trees: int) -> "Booster":
+        if self._inputs:
+            weights = self._weights if np.ptp(self._weights) else None
+            self._model.set_params(max_iter=trees).fit(self._features, self._left, weights)
+        return self
+
+    def score(self, frame: pl.DataFrame) -> Floats:
+        if not self._inputs:
+            return np.full(frame.height, base_log_odds(self._frame))
+        scores: Floats = self._model.decision_function(self._encode(frame))
+        return scores
+
+    def card(self, trees: int) -> Scorecard:
+        """Of the first so many trees."""
+        if not self._inputs:
+            return assemble(self._frame, base_log_odds(self._frame))
+        leaves = list(self._leaves(trees))
+        intercept = sum(amount for amount, factors in leaves if not factors)
+        lookups = to_lookups(self._inputs, [leaf for leaf in leaves if leaf[1]])
+        card = assemble(self._frame, intercept, made=self._made, lookups=lookups)
+        stages = self._model.staged_decision_function(self._encode(self._frame.head(_CHECKED_ROWS)))
+        return checked(card, self._frame, next(islice(stages, trees - 1, None)))
+
+    def _rank_slots(self, one: Slotted, rows: Flags) -> Floats:
+        """What the trees see for each slot: a bin's number, or a level's excess of leavers among `rows`."""
+        if isinstance(one.axis, NumberAxis):
+            return np.append(np.arange(one.axis.size - 1), np.nan)
+        weights = self._weights * rows
+        excess = np.bincount(one.slots, weights * (self._left - self._left.mean()), one.axis.size)
+        return excess / (np.bincount(one.slots, weights, one.axis.size) + _DOUBT_IN_ROWS)
+
+    def _feature(self, at: int) -> Floats:
+        one = self._inputs[at]
+        feature = self._ranks[at][one.slots]
+        if not isinstance(one.axis, NumberAxis) and one.axis.size > _MANY_LEVELS:
+            # A small level ranked with a row's own outcome would give that outcome away.
+            parts = np.arange(len(feature)) % 5
+            for part in range(5):
+                feature[parts == part] = self._rank_slots(one, parts != part)[one.slots[parts == part]]
+        return feature
+
+    def _encode(self, frame: pl.DataFrame) -> Floats:
+        frame = with_made(self._made, frame)
+        return np.array([ranks[slots(one.axis, frame)] for one, ranks in zip(self._inputs, self._ranks, strict=True)]).T
+
+    def _leaves(self, trees: int) -> Iterator[Product]:
+        """The only reader of scikit-learn's private attributes; `card` checks what it read."""
+        yield self._model._baseline_prediction.item(), {}
+        for (tree,) in self._model._predictors[:trees]:
+            paths: list[tuple[int, dict[int, Floats]]] = [(0, {})]
+            for index, factors in paths:
+                node = tree.nodes[index]
+                if node["is_leaf"]:
+                    yield float(node["value"]), factors
+                    continue
+                at = int(node["feature_idx"])
+                ranks, reached = self._ranks[at], factors.get(at, 1.0)
+                goes_left = np.where(np.isnan(ranks), node["missing_go_to_left"], ranks <= node["num_threshold"])
+                paths.append((node["left"], factors | {at: goes_left * reached}))
+                paths.append((node["right"], factors | {at: (1 - goes_left) * reached}))
