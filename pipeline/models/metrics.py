@@ -86,7 +86,8 @@ def _pairs_won(risk: Floats, left: Flags, weights: Floats) -> Floats:
         return np.full(len(risk), 0.5)
     stayers_below = (np.cumsum(stayers) - stayers / 2) / stayers.sum()
     leavers_above = 1 - (np.cumsum(leavers) - leavers / 2) / leavers.sum()
-    return np.where(left, stayers_below[tie], leavers_above[tie])
+    won: Floats = np.where(left, stayers_below[tie], leavers_above[tie])
+    return won
 
 
 def _mean_and_error(won: Floats, left: Flags, weights: Floats) -> tuple[float, float]:
