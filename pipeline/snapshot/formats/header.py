@@ -1,0 +1,66 @@
+"""Finds where a table starts and ends among titles, notes and totals, in a text file or a sheet."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from pipeline.snapshot.names import fold_name
+
+Row = Sequence[str]
+
+HEAD_ROWS = 100
+"""How far from either end a header or a totals row is looked for."""
+_FIGURE = re.compile(r"[^\w]*\d[\d\W]*")
+_TOTAL = re.compile(r"\W*(grand |sub-?)?(totals?|totale?s?|totaal|sum|suma|summe|gesamt\w*)(\W*$|[\s:(].*)", re.I)
+
+
+def filled(row: Row) -> list[str]:
+    return [cell.strip() for cell in row if cell.strip()]
+
+
+def hits(row: Row, wanted: Collection[str]) -> int:
+    """How many of the wanted names the row holds."""
+    return len(set(map(fold_name, wanted)) & set(map(fold_name, row))) if wanted else 0
+
+
+def find_header(rows: Sequence[Row], wanted: Collection[str]) -> int:
+    """The row with most of the wanted names, or else the fullest row above the first figures."""
+    sizes = [len(filled(row)) for row in rows]
+    wide = [index for index, size in enumerate(sizes) if size * 2 > max(sizes)]
+    named = max(range(len(rows)), key=lambda index: (hits(rows[index], wanted), sizes[index]))
+    # A lone word above a wide table is its title, even if a column is called the same.
+    if hits(rows[named], wanted) and (sizes[named] > 1 or max(sizes) <= 2):
+        return named
+    first_figures = next((index for index in wide if any(map(_FIGURE.fullmatch, filled(rows[index])))), len(rows))
+    above = [index for index in wide if index < first_figures] or wide[:1]
+    if max(sizes) == 1 and len(above) < len(wide):
+        return above[-1]
+    return max(above, key=sizes.__getitem__, default=0)
+
+
+def column_names(header: Row) -> list[str]:
+    """Stripped and distinct: a blank is named after its position, and a repeat gets a number."""
+    names: dict[str, None] = {}
+    for position, cell in enumerate(header, 1):
+        name = base = re.sub(r"\s*[\r\n]\s*", " ", cell).strip().strip("\ufeff") or f"column {position}"
+        # polars would take these for patterns, and the pipeline's own columns start with two underscores.
+        if name == "*" or name.startswith(("^", "__")):
+            name = base = base.lstrip("*^_") or f"column {position}"
+        copy = 1
+        while name in names:
+            copy += 1
+            name = f"{base} ({copy})"
+        names[name] = None
+    return list(names)
+
+
+def footer_length(rows: Sequence[Row], width: int) -> int:
+    """How many of these last rows are blanks, totals or notes under the table."""
+    length = 0
+    for row in reversed(rows):
+        cells = filled(row)
+        is_total = cells and _TOTAL.fullmatch(cells[0]) and all(map(_FIGURE.fullmatch, cells[1:]))
+        is_note = width > 2 and len(cells) == 1 and " " in cells[0]
+        if cells and not is_total and not is_note:
+            break
+        length += 1
+    return length

@@ -1,0 +1,150 @@
+"""Reads a byte range of a delimited text file: the hot path of a large run."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from config.errors import NotReadyError
+from pipeline.arrays import Flags
+from pipeline.snapshot.formats.layout import STRAY_QUOTE, Layout, Places, lay_out
+from pipeline.snapshot.limits import check_length
+from pipeline.snapshot.table import FAULTS, LINE, Rows
+
+TOO_MANY_CELLS = "more cells than the header"
+TOO_FEW_CELLS = "fewer cells than the header"
+_SHOWN_BYTES = 500
+
+
+@dataclass(frozen=True)
+class TextFile:
+    path: Path
+    name: str
+    changed: int
+    """When it was last written, in nanoseconds."""
+    separator: str
+    header: bytes
+    width: int
+    """The cells in a sound row."""
+    fewest: int
+    """Less than `width` where the export leaves out the blank cells that end a row."""
+    positions: Mapping[str, int]
+    plain: Mapping[str, pl.DataType]
+    """The columns whose first rows the parser can take straight as numbers."""
+
+
+@dataclass(frozen=True)
+class TextPart:
+    source: TextFile
+    start: int
+    """The line break before the first row."""
+    end: int
+    first_line: int
+
+    @property
+    def file(self) -> str:
+        return self.source.name
+
+    def load(self, text: Collection[str], numbers: Collection[str] = ()) -> Rows:
+        """Which rows are sound is decided from the bytes, so it does not depend on the columns asked for."""
+        source = self.source
+        layout = self._lay_out()
+        starts, lengths = layout.ends[:-1] + 1, np.diff(layout.ends) - 1
+        breaks_before = np.arange(len(starts))
+        if len(layout.breaks) > len(layout.ends):
+            breaks_before = np.searchsorted(layout.breaks, layout.ends[:-1])
+        lines = breaks_before + self.first_line
+        if len(lines):
+            check_length(self.file, int(lengths.max()), f"line {lines[lengths.argmax()]}")
+        cells = layout.separators(source.separator) + 1
+        filler = self._filler(layout.block, starts, lengths)
+        ragged = ((cells > source.width) | (cells < source.fewest)) & ~filler
+        frame = self._parse(layout.block, [*text, *numbers], numbers).with_columns(pl.Series(LINE, lines))
+        if (unsound := filler | ragged).any():
+            frame = frame.filter(pl.Series(~unsound))
+        faults = [
+            (line, None, _shown(layout.block[start : start + length]), TOO_MANY_CELLS if long else TOO_FEW_CELLS)
+            for line, start, length, long in zip(
+                *(each[ragged].tolist() for each in (lines, starts, lengths, cells > source.width)), strict=True
+            )
+        ]
+        return Rows(frame, pl.DataFrame(faults, FAULTS, orient="row"))
+
+    def _lay_out(self) -> Layout:
+        source = self.source
+        try:
+            with source.path.open("rb", buffering=0) as file:
+                file.seek(self.start)
+                block = file.read(self.end - self.start)
+            changed = source.path.stat().st_mtime_ns != source.changed
+        except OSError as fault:
+            raise NotReadyError(f"{self.file} can no longer be read: {fault.strerror}.") from None
+        if changed:
+            raise NotReadyError(f"{self.file} changed while it was read. Run again when the export has finished.")
+        layout = lay_out(block if block.endswith(b"\n") else block + b"\n", source.separator)
+        return layout if len(layout.breaks) == len(layout.ends) else self._part_joined_rows(layout)
+
+    def _part_joined_rows(self, layout: Layout) -> Layout:
+        """Two stray quotes can pass for one cell that holds all the rows between them."""
+        source = self.source
+        lines = np.diff(np.searchsorted(layout.breaks, layout.ends))
+        separators = layout.separators(source.separator, even_quoted=True)
+        joined = np.flatnonzero((lines > 1) & (separators == lines * (source.width - 1)))
+        block = bytearray(layout.block)
+        for row in joined if source.width != 2 else ():
+            span = slice(layout.ends[row] + 1, layout.ends[row + 1])
+            if all(line.count(ord(source.separator)) == source.width - 1 for line in block[span].split(b"\n")):
+                block[span] = block[span].replace(b'"', STRAY_QUOTE.encode())
+        return layout if block == layout.block else lay_out(bytes(block), source.separator)
+
+    def _filler(self, block: bytes, starts: Places, lengths: Places) -> Flags:
+        """Blank rows, and the header again where files were joined."""
+        codes, header = np.frombuffer(block, np.uint8), self.source.header
+        filler = np.zeros(len(starts), np.bool_)
+        is_padding = np.isin(np.arange(256), list(f'{self.source.separator}" \t\r\n'.encode()))
+        rows, offset = np.flatnonzero(is_padding[codes[starts]]), 0
+        while len(rows):
+            offset += 1
+            filler[rows[lengths[rows] < offset]] = True
+            rows = rows[lengths[rows] >= offset]
+            rows = rows[is_padding[codes[starts[rows] + offset]]]
+        rows = np.flatnonzero((lengths >= len(header)) & (lengths <= len(header) + 1))
+        for offset, code in enumerate(header):
+            if not len(rows := rows[codes[starts[rows] + offset] == code]):
+                break
+        filler[rows[is_padding[codes[starts[rows] + len(header)]]]] = True
+        return filler
+
+    def _parse(self, block: bytes, columns: list[str], numbers: Collection[str]) -> pl.DataFrame:
+        if not columns:
+            return pl.DataFrame()
+        source = self.source
+        plain = {name: source.plain[name] for name in numbers if name in source.plain}
+        names = {position: name for name, position in source.positions.items()}
+        cells = [names.get(position, f"__{position}") for position in range(source.width)]
+        try:
+            frame = pl.read_csv(
+                block,
+                has_header=False,
+                skip_lines=1,
+                separator=source.separator,
+                schema={name: plain.get(name, pl.String()) for name in cells},
+                columns=sorted({source.positions[name] for name in columns}),
+                truncate_ragged_lines=True,
+                extra_columns="ignore",
+                missing_columns="insert",
+                raise_if_empty=False,
+            )
+        except pl.exceptions.ComputeError:
+            if not plain:
+                raise
+            return self._parse(block, columns, ())
+        if STRAY_QUOTE.encode() in block:
+            frame = frame.with_columns(pl.col(pl.String).str.replace_all(STRAY_QUOTE, '"', literal=True))
+        return frame.with_columns(pl.col(pl.String).replace("", None)) if b'"' in block else frame
+
+
+def _shown(row: bytes) -> str:
+    return row[:_SHOWN_BYTES].decode(errors="ignore").replace(STRAY_QUOTE, '"').rstrip("\r")
