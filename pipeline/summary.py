@@ -32,6 +32,7 @@ class ModelFacts(Record):
     inputs: tuple[str, ...]
     kind: str
     trained_on: date
+    origin: str
     history_rows: int
     churn_rate: float
     baseline: Estimate

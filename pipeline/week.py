@@ -21,6 +21,11 @@ CONTROL = "__control"
 SEEN = "__seen"
 """Whether the model learned from this very row."""
 
+ROW = "__row"
+"""A hash of the customer's id and inputs, by which a training row is known again."""
+FOLD = "__fold"
+"""The cross-validation fold that held the row out, or -1."""
+
 SAMPLE_SIZE = 50_000
 
 
@@ -37,6 +42,14 @@ class WeekFolder:
     @cached_property
     def summary(self) -> Summary:
         return Summary.model_validate_json((self.path / "summary.json").read_bytes())
+
+    @property
+    def calling_list(self) -> Path:
+        return self.path / "calling_list.csv"
+
+    @property
+    def workbook(self) -> Path:
+        return self.path / "calling_list.xlsx"
 
     @property
     def scores(self) -> Path:

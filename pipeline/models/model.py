@@ -9,6 +9,7 @@ from pipeline.models.findings import Segment, Tariff
 from pipeline.models.scorecard import Scorecard
 from pipeline.record import FORMAT_VERSION, Estimate, Record
 from pipeline.snapshot.schema import Cleaning
+from pipeline.summary import ModelFacts
 
 
 class BillModel(Record):
@@ -33,6 +34,7 @@ class Model(Record):
     origin: str
     """The history's name, or why a challenger was trained."""
     horizon_days: int
+    has_ids: bool
     history_rows: int
     churn_rate: float
     cleaning: Cleaning
@@ -50,3 +52,18 @@ class Model(Record):
     @property
     def better_than_chance(self) -> bool:
         return self.baseline.low > 0.5
+
+    @property
+    def facts(self) -> ModelFacts:
+        return ModelFacts(
+            id=self.id,
+            inputs=self.cleaning.churn_inputs,
+            kind=self.churn_kind,
+            trained_on=self.trained_on,
+            origin=self.origin,
+            history_rows=self.history_rows,
+            churn_rate=self.churn_rate,
+            baseline=self.baseline,
+            better_than_chance=self.better_than_chance,
+            leaks=tuple(one.column for one in self.cleaning.left_out if one.leak),
+        )

@@ -1,0 +1,23 @@
+"""What agents write in the workbook's result column, and what it means for later lists."""
+
+import polars as pl
+
+RESULT = "result"
+WEEK = "week"
+"""The workbook's column that says which week's call a result is about."""
+
+NOT_REACHED = "not reached"
+OPTED_OUT = "do not call"
+RESULTS = ("accepted", "declined", NOT_REACHED, OPTED_OUT)
+
+_PATTERNS = {
+    OPTED_OUT: r"\b(do ?n[o ]?t|never|no|not to|not be|stop)( be)? ?(call|contact|llam)|\b(dnc|opt(ed)? ?out|unsubscribe)",
+    NOT_REACHED: r"^(not ?reached|unreach|no (answer|reply|contesta|responde)|voice ?mail|busy)",
+    "reached": r"^(accept|declin|reached|saved|stay|leav|left|cancel|refus|acept|rechaz)",
+}
+
+
+def meaning(typed: pl.Expr) -> pl.Expr:
+    """OPTED_OUT, NOT_REACHED, "reached", or null where it is not understood. A refusal wins over the rest."""
+    words = typed.str.to_lowercase().str.replace_all(r"[\W_]+", " ").str.strip_chars()
+    return pl.coalesce(pl.when(words.str.contains(pattern)).then(pl.lit(name)) for name, pattern in _PATTERNS.items())

@@ -1,0 +1,89 @@
+"""Words an input's value for somebody on a call. A phrase compares; it never claims a cause."""
+
+import polars as pl
+
+from pipeline.models.scorecard import Gap, Scorecard
+from pipeline.snapshot.schema import OTHER, UNSEEN
+from pipeline.words import label, sentence
+
+_VALUE = pl.first()
+
+
+def rounded(values: pl.Series) -> pl.Series:
+    """As many digits as a person would read out."""
+    if not values.dtype.is_float():
+        return values
+    return values.to_frame().select(_readable(_VALUE).alias(values.name)).to_series()
+
+
+def phrase(card: Scorecard, values: pl.Series) -> pl.Series:
+    """Such as "Support tickets: 3; most customers have 0 or 1". `values` is named after its input."""
+    title, spread, gap = _title(card, values.name), card.spreads[values.name], _gap(card, values.name)
+    if isinstance(values.dtype, pl.Enum):
+        said = {
+            level: f"{_level(level)}, like {_share(share)} of customers"
+            for level, share in zip(values.dtype.categories[:-1], spread.shares[:-1], strict=True)
+        }
+        return _titled(title, values, _VALUE.cast(pl.String).replace(said | {UNSEEN: _level(UNSEEN)}))
+    if gap:
+        side = pl.when(_VALUE < 0).then(pl.lit(" below")).otherwise(pl.lit(" above"))
+        return _titled(title, values, _digits(_VALUE.abs()) + side + " that of similar customers")
+    low, middle, high = spread.usual or (0.0, 0.0, 0.0)
+    least, typical, most = pl.DataFrame([low, middle, high]).select(_digits(_readable(_VALUE))).to_series()
+    span = least if least == most else f"{least} {'or' if high - low == 1 and low % 1 == 0 else 'to'} {most}"
+    comparison = (
+        pl.when(_VALUE.is_between(low, high) & pl.lit(low < high))
+        .then(pl.lit(f"; the typical customer has {typical}"))
+        .otherwise(pl.lit(f"; most customers have {span}"))
+    )
+    return _titled(title, values, _digits(_VALUE) + comparison)
+
+
+def heading(card: Scorecard, values: pl.Series) -> pl.Series:
+    """Such as "Support tickets: higher than usual"."""
+    title = _title(card, values.name)
+    if isinstance(values.dtype, pl.Enum):
+        return _titled(title, values, _VALUE.cast(pl.String).replace({name: _level(name) for name in (OTHER, UNSEEN)}))
+    if _gap(card, values.name):
+        middle, than = 0.0, "for similar customers"
+    else:
+        middle, than = (card.spreads[values.name].usual or (0.0, 0.0, 0.0))[1], "usual"
+    side = pl.when(middle < _VALUE).then(pl.lit(f"higher than {than}"))
+    side = side.when(middle > _VALUE).then(pl.lit(f"lower than {than}"))
+    return _titled(title, values, side.when(middle == _VALUE).then(pl.lit("the usual figure")))
+
+
+def _titled(title: str, values: pl.Series, text: pl.Expr) -> pl.Series:
+    return values.to_frame().select(pl.lit(f"{title}: ") + text.fill_null("not recorded")).to_series()
+
+
+def _gap(card: Scorecard, name: str) -> Gap | None:
+    return next((made for made in card.made if made.name == name and isinstance(made, Gap)), None)
+
+
+def _title(card: Scorecard, name: str) -> str:
+    gap = _gap(card, name)
+    return sentence(label(gap.column if gap else name))
+
+
+def _level(level: str) -> str:
+    return {OTHER: "an uncommon one", UNSEEN: "one not seen before"}.get(level, level)
+
+
+def _share(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.01 else "under 1%"
+
+
+def _readable(number: pl.Expr) -> pl.Expr:
+    size = number.abs()
+    return (
+        pl.when(size >= 1000)
+        .then(number.round())
+        .when(size >= 1)
+        .then(number.round(2))
+        .otherwise(number.round_sig_figs(2))
+    )
+
+
+def _digits(number: pl.Expr) -> pl.Expr:
+    return number.cast(pl.String).str.strip_suffix(".0")
