@@ -38,19 +38,28 @@ class Retention(Record):
     """The share still customers after 0, 1, … LIMIT_MONTHS months."""
     remaining_months: float
 
+    @property
+    def half_gone_by(self) -> int | None:
+        return next((month for month, kept in enumerate(self.kept) if kept <= 0.5), None)
 
-@dataclass(frozen=True)
-class Survival:
-    segments: tuple[Segment, ...]
-    card: Scorecard
-    """Scores a customer's expected remaining months."""
+
+class RetentionCurves(Record):
     unit: str
     """What tenure was taken to be counted in."""
     everybody: Retention
     by_segment: tuple[Retention, ...]
     """Both run from today, for the customers in the history."""
     newcomers: Retention
-    """Runs from the shortest tenure in the history, for all customers alike."""
+    """Runs from `shortest_tenure`, for all customers alike."""
+    shortest_tenure: float
+
+
+@dataclass(frozen=True)
+class Survival:
+    segments: tuple[Segment, ...]
+    card: Scorecard
+    """Scores a customer's expected remaining months."""
+    curves: RetentionCurves
 
 
 def fit_survival(
@@ -77,10 +86,13 @@ def fit_survival(
     return Survival(
         segments=tuple(each.model_copy(update={"remaining_months": months.get(each.name)}) for each in segments),
         card=table.card(frame, np.asarray(np.trapezoid(kept))),
-        unit=table.unit,
-        everybody=retention("Everybody", weights),
-        by_segment=tuple(curves.values()),
-        newcomers=_retention("Newcomers", table.pooled_from(frame[tenure].to_numpy().min())),
+        curves=RetentionCurves(
+            unit=table.unit,
+            everybody=retention("Everybody", weights),
+            by_segment=tuple(curves.values()),
+            newcomers=_retention("Newcomers", table.pooled_from(table.starts.min())),
+            shortest_tenure=table.starts.min(),
+        ),
     )
 
 
