@@ -19,3 +19,7 @@ class InputError(CallsheetError):
 
 class NotReadyError(InputError):
     """This week's export is absent, stale, unfinished or unreachable, so trying later may work."""
+
+
+class BusyError(CallsheetError):
+    """Another command is changing the workspace."""

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
 from config.data import Data
-from config.delivery import Email, Notify, Schedule
+from config.delivery import Email, Schedule
 from config.report import Report
 from config.section import Section
 
@@ -84,8 +84,8 @@ class Calling(Section):
     """The share of customers who are never called, so that the calls can be measured."""
     control_salt: str = "callsheet"
     """Decides who is in the control group. Changing it spoils the measurements under way."""
-    results: str | None = "results/*"
-    """Workbooks or lists handed back with the result column filled in."""
+    results: str = "results"
+    """The folder for workbooks handed back with their result column filled in."""
 
 
 class Modelling(Section):
@@ -108,7 +108,7 @@ class Storage(Section):
     keep_weeks: int | None = Field(default=None, ge=1)
     """Weeks after which customer data is deleted, keeping reports and summaries. Default: never."""
     scratch: str | None = None
-    """A folder or s3:// address that a cluster's workers share. Default: inside the workspace."""
+    """A folder or s3:// address for a cluster's working files. Default: inside the workspace."""
 
 
 class Settings(Section):
@@ -120,7 +120,6 @@ class Settings(Section):
     drift: Drift = Field(default_factory=Drift)
     schedule: Schedule = Field(default_factory=Schedule)
     email: Email | None = None
-    notify: Notify = Field(default_factory=Notify)
     report: Report = Field(default_factory=Report)
     storage: Storage = Field(default_factory=Storage)
 

@@ -7,7 +7,7 @@ from pydantic import JsonValue
 
 from pipeline.models.findings import Tariff
 from pipeline.monitoring.results import Monitoring
-from pipeline.record import FORMAT_VERSION, Estimate, Record
+from pipeline.record import Estimate, Record, Stored
 
 
 class CellCount(Record):
@@ -82,6 +82,8 @@ class Population(Record):
     expected_leavers: float
     mean_risk: float
     highest_risk: float
+    best_call: float
+    """What the best call that could be made would bring in, before its cost."""
     money_at_risk: float
     decisions: dict[str, int]
 
@@ -159,8 +161,7 @@ class Manifest(Record):
     timings: dict[str, float]
 
 
-class Summary(Monitoring):
-    format_version: int = FORMAT_VERSION
+class Summary(Monitoring, Stored):
     as_of: date
     week: str
     rows: RowCounts

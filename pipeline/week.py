@@ -41,7 +41,7 @@ class WeekFolder:
 
     @cached_property
     def summary(self) -> Summary:
-        return Summary.model_validate_json((self.path / "summary.json").read_bytes())
+        return Summary.read(self.path / "summary.json")
 
     @property
     def calling_list(self) -> Path:

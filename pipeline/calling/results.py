@@ -11,7 +11,7 @@ OPTED_OUT = "do not call"
 RESULTS = ("accepted", "declined", NOT_REACHED, OPTED_OUT)
 
 _PATTERNS = {
-    OPTED_OUT: r"\b(do ?n[o ]?t|never|no|not to|not be|stop)( be)? ?(call|contact|llam)|\b(dnc|opt(ed)? ?out|unsubscribe)",
+    OPTED_OUT: r"\b((do ?n[o ]?t|never|not to|stop)( be)? ?(call|contact)|no llamar|dnc|opt(ed)? ?out|unsubscribe)",
     NOT_REACHED: r"^(not ?reached|unreach|no (answer|reply|contesta|responde)|voice ?mail|busy)",
     "reached": r"^(accept|declin|reached|saved|stay|leav|left|cancel|refus|acept|rechaz)",
 }

@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.arrays import Floats
 from pipeline.models.findings import Segment, Tariff
 from pipeline.models.scorecard import Scorecard
-from pipeline.record import FORMAT_VERSION, Estimate, Record
+from pipeline.record import Estimate, Record, Stored
 from pipeline.snapshot.schema import Cleaning
 from pipeline.summary import ModelFacts
 
@@ -27,8 +27,7 @@ class BillModel(Record):
         return low, expected + np.interp(expected, self.knots, self.above)
 
 
-class Model(Record):
-    format_version: int = FORMAT_VERSION
+class Model(Stored):
     id: str
     trained_on: date
     origin: str

@@ -47,7 +47,7 @@ class Slope(Record):
     per_unit: tuple[float, ...]
     """One figure, or one for each slot of `by`."""
     fill: float
-    by: CategoryAxis | None = None
+    by: Axis | None = None
     low: float | None = None
     high: float | None = None
 

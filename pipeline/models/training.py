@@ -22,6 +22,7 @@ from pipeline.snapshot.schema import KEY, LEFT, WEIGHT
 from pipeline.week import EXPECTED_BILL, FOLD, RISK, ROW
 
 TRAINING_STEPS = CHURN_STEPS + 2
+FEWEST_BILLS = 20
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ def train_model(history: History, settings: Settings, as_of: date, progress: Cal
         rows = rows.with_columns(pl.col(ROW).alias(KEY)).sort(KEY, LEFT)
 
     progress("Fitting bills")
-    bills = fit_bills(history.bill_frame, cleaning, settings.model.bill) if cleaning.bill else None
+    has_bills = cleaning.bill is not None and history.bill_frame[cleaning.bill].count() >= FEWEST_BILLS
+    bills = fit_bills(history.bill_frame, cleaning, settings.model.bill) if has_bills else None
     expected = [pl.Series(EXPECTED_BILL, Scorer(bills.model.card).score(rows))] if bills else []
     frame = with_bill_filled(rows.with_columns(expected), cleaning)
     churn = fit_churn(frame, cleaning, settings.model.churn, progress)

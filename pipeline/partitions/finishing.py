@@ -1,0 +1,112 @@
+"""Third step, for each piece: settle its decisions, write its part of every output, and count."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from pipeline.calling.selection import CALLED, SELECTED, Cutoff, within_capacity
+from pipeline.models.model import BillModel
+from pipeline.models.predictor import UNSEEN_FOLD
+from pipeline.models.reasons import HEADING
+from pipeline.partitions.plan import Plan
+from pipeline.partitions.rivalry import repeated_lines
+from pipeline.partitions.scoring import BILL, DRAW, FRESH_OUTCOME
+from pipeline.partitions.tally import Tally, count
+from pipeline.snapshot.schema import ID, KEY, LEFT
+from pipeline.snapshot.table import LINE
+from pipeline.week import CONTROL, DECISION, EXPECTED_BILL, FOLD, GAIN, LOSS, RISK, SEEN
+
+SCORE_COLUMNS = {ID: "customer_id", RISK: "risk", EXPECTED_BILL: "expected_bill", GAIN: "expected_gain"}
+REPEATED = "the same id comes again further down, and that row was scored"
+
+
+@dataclass(frozen=True)
+class Settled:
+    """What the pieces have agreed on."""
+
+    index: int
+    buckets: int
+    cutoff: Cutoff | None
+    sample_below: float
+    labelled_below: float
+
+
+def scores_part(index: int) -> str:
+    return f"part-{index:05}.parquet"
+
+
+def finish_piece(plan: Plan, settled: Settled) -> Tally:
+    index, shelf, model = settled.index, plan.shelf, plan.predictor.model
+    is_repeat = pl.col(LINE).is_in(repeated_lines(plan, index, settled.buckets).implode())
+    every_row = shelf.get("figures", index)
+    figures = within_capacity(every_row.filter(~is_repeat), settled.cutoff)
+    details = within_capacity(shelf.get("details", index).filter(~is_repeat), settled.cutoff)
+    faults = shelf.get("faults", index).filter(~is_repeat)
+
+    scores = figures.select(*SCORE_COLUMNS, decision=pl.col(DECISION).cast(pl.String)).rename(SCORE_COLUMNS)
+    scores.write_parquet(shelf.address(scores_part(index)), compression="lz4", statistics=False)
+    shelf.put("selected", index, details.filter(SELECTED).select(KEY, DECISION, RISK, LOSS))
+    shelf.put("rejected", index, _rejected(plan.pieces[index].file, faults, every_row, is_repeat))
+
+    inputs = [details[column.name] for column in model.cleaning.columns]
+    sampled = details.select(
+        LINE,
+        ID,
+        KEY,
+        LEFT,
+        *inputs,
+        RISK,
+        LOSS,
+        DECISION,
+        CONTROL,
+        DRAW,
+        FOLD,
+        (pl.col(FOLD) != UNSEEN_FOLD).alias(SEEN),
+    )
+    shelf.put("sample", index, sampled.filter(pl.col(DRAW) < settled.sample_below).drop(FOLD))
+    shelf.put("labelled", index, sampled.filter(FRESH_OUTCOME, pl.col(DRAW) < settled.labelled_below).drop(FOLD))
+
+    calls = details.filter(CALLED)
+    reasons = plan.reasons.of(calls)
+    shown = [calls[name] for name in dict.fromkeys([model.cleaning.bill, *plan.show]) if name]
+    shelf.put("calls", index, calls.select(KEY, ID, RISK, GAIN, *reasons.drop(HEADING), *shown))
+
+    odd_bills = _odd_bills(model.bills, figures) if model.bills else None
+    if odd_bills is not None:
+        shelf.put("odd_bills", index, odd_bills)
+    return count(model, figures, every_row.height - figures.height, faults, reasons[HEADING], odd_bills)
+
+
+def _rejected(file: str, faults: pl.DataFrame, every_row: pl.DataFrame, is_repeat: pl.Expr) -> pl.DataFrame:
+    named = every_row.select(LINE, ID).filter(is_repeat | pl.col(LINE).is_in(faults[LINE].implode()))
+    repeats = named.filter(is_repeat).with_columns(cause=pl.lit(REPEATED))
+    both = pl.concat([faults.join(named, on=LINE, how="left"), repeats], how="diagonal").sort(LINE, "column")
+    return both.select(
+        pl.lit(file).alias("file"),
+        pl.col(LINE).alias("line"),
+        pl.col(ID).alias("customer_id"),
+        "column",
+        "value",
+        "cause",
+    )
+
+
+def _odd_bills(bills: BillModel, figures: pl.DataFrame) -> pl.DataFrame:
+    """Bills twice as far off as the 90% interval reaches, and by more than 1%: about one honest bill in 1,000."""
+    expected, billed = figures[EXPECTED_BILL].to_numpy(), figures[BILL].to_numpy()
+    difference = billed - expected
+    # Most bills are within even the interval's narrowest reach, which is quicker to test.
+    rows = np.flatnonzero(np.abs(difference) > np.maximum(2 * min(*bills.below, *bills.above), np.abs(expected) / 100))
+    expected, difference = expected[rows], difference[rows]
+    low, high = bills.interval(expected)
+    return pl.DataFrame(
+        {
+            "customer_id": figures[ID].gather(rows),
+            "bill": billed[rows],
+            "expected_bill": expected,
+            "bill_low": low,
+            "bill_high": high,
+            "difference": difference,
+        }
+    ).filter((difference > 2 * (high - expected)) | (difference < 2 * (low - expected)))

@@ -1,0 +1,55 @@
+"""What every piece of the snapshot needs to know, and how work is spread over pieces."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from config.settings import Calling, Costs
+from pipeline.calling.loss import LossRule
+from pipeline.calling.selection import Withheld
+from pipeline.models.predictor import Predictor
+from pipeline.models.reasons import Reasons
+from pipeline.partitions.shelf import Shelf
+from pipeline.snapshot.cleaning import Cleaner
+from pipeline.snapshot.table import Piece
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+THREADS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+"""Each thread holds one piece, so their number bounds memory."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    pieces: Sequence[Piece]
+    cleaner: Cleaner
+    predictor: Predictor
+    reasons: Reasons
+    loss: LossRule
+    withheld: Withheld
+    costs: Costs
+    calling: Calling
+    show: Sequence[str]
+    shelf: Shelf
+
+    @property
+    def indexes(self) -> range:
+        return range(len(self.pieces))
+
+
+class Mapper(Protocol):
+    """Applies a step to each item, here or on a cluster, and returns the results in order."""
+
+    def __call__(
+        self, step: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+    ) -> list[Result]: ...
+
+
+def in_threads(step: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]) -> list[Result]:
+    """polars and NumPy release the interpreter's lock, so threads keep the cores busy."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        return list(pool.map(lambda item: step(shared, item), items))

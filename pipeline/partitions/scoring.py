@@ -1,0 +1,64 @@
+"""First step, for each piece: clean, score and decide, as far as that is possible without the other pieces."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from pipeline.arrays import Flags, Floats
+from pipeline.calling.selection import REACHABLE, SELECTED, decide
+from pipeline.models.predictor import UNSEEN_FOLD
+from pipeline.models.segments import matches
+from pipeline.partitions.plan import Plan
+from pipeline.snapshot.keys import draw
+from pipeline.snapshot.schema import ID, KEY, LEFT
+from pipeline.snapshot.table import LINE
+from pipeline.week import DECISION, EXPECTED_BILL, FOLD, GAIN, LOSS, RISK, ROW, SAMPLE_SIZE
+
+BILL = "__bill"
+DRAW = "__draw"
+"""The samples hold the customers with the lowest draws, who are the same every week."""
+FRESH_OUTCOME = pl.col(LEFT).is_not_null() & (pl.col(FOLD) == UNSEEN_FOLD)
+
+
+def blank_flag(position: int) -> str:
+    return f"__blank_{position}"
+
+
+def segment_flag(position: int) -> str:
+    return f"__segment_{position}"
+
+
+@dataclass(frozen=True)
+class Scored:
+    rows: int
+    sample_below: float
+    labelled_below: float
+    """The piece kept the inputs of every row, or every row with a fresh outcome, whose draw is below this."""
+
+
+def score_piece(plan: Plan, index: int) -> Scored:
+    """Shelves a few figures of every row, and the inputs of only those that may be listed or sampled."""
+    model, rows = plan.predictor.model, plan.cleaner.clean(plan.pieces[index])
+    frame = plan.predictor.predict(rows.frame)
+    frame = decide(frame.with_columns(plan.loss.of(frame)), plan.withheld, plan.costs, plan.calling)
+
+    draws, quota = draw(frame[KEY].to_numpy(), "sample"), 2 * SAMPLE_SIZE // len(plan.pieces) + 1
+    labelled: Flags = frame.select(FRESH_OUTCOME).to_series().to_numpy()
+    scored = Scored(frame.height, _bar(draws, quota), _bar(draws[labelled], quota))
+    sampled = (draws < scored.sample_below) | (labelled & (draws < scored.labelled_below))
+    plan.shelf.put("details", index, frame.with_columns(pl.Series(DRAW, draws)).filter(SELECTED | pl.Series(sampled)))
+
+    figures = frame.select(
+        *(LINE, ID, KEY, ROW, LEFT, RISK, LOSS, GAIN, EXPECTED_BILL, DECISION, REACHABLE),
+        *([frame[model.cleaning.bill].alias(BILL)] if model.cleaning.bill else []),
+        *(frame[column.name].is_null().alias(blank_flag(at)) for at, column in enumerate(model.cleaning.columns)),
+        *(matches(segment).alias(segment_flag(at)) for at, segment in enumerate(model.segments)),
+    )
+    plan.shelf.put("figures", index, figures)
+    plan.shelf.put("faults", index, rows.faults)
+    return scored
+
+
+def _bar(draws: Floats, quota: int) -> float:
+    return float(np.partition(draws, quota)[quota]) if len(draws) > quota else 1.0
