@@ -1,0 +1,192 @@
+"""The command line. Each command imports what it needs when it runs, so that the light ones start at once."""
+
+import os
+import sys
+from datetime import date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from config.errors import CallsheetError, SettingsError
+from jobs import logs
+
+if TYPE_CHECKING:
+    from config.settings import Settings
+
+app = typer.Typer(
+    help="A weekly retention job: customer snapshot in, calling list and report out.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+DEFAULT_CONFIG = Path("callsheet.toml")
+Config = Annotated[Path, typer.Option(metavar="PATH", help="The settings file; its folder is the workspace.")]
+AsOf = Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="Default: today.")]
+Json = Annotated[bool, typer.Option("--json", help="Log JSON lines to standard error.")]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Show progress even with no terminal.")]
+
+
+def _settings(config: Path) -> "Settings":
+    from config.loading import load_settings
+
+    return load_settings(config)
+
+
+def _day(as_of: datetime | None, settings: "Settings") -> date:
+    if as_of and not 1970 <= as_of.year < 2200:
+        raise SettingsError("--as-of must lie between 1970 and 2199.")
+    return as_of.date() if as_of else settings.today()
+
+
+@app.command()
+def demo(folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path("demo")) -> None:
+    """Build a workspace for a simulated carrier, and run it."""
+    from jobs.demo import demo
+
+    demo(folder)
+
+
+@app.command()
+def init(
+    file: str,
+    folder: Annotated[Path, typer.Option("--dir", metavar="DIR", help="Where to write the settings.")] = Path(),
+    id: Annotated[str | None, typer.Option(metavar="COL", help="The customer's id.")] = None,
+    churned: Annotated[str | None, typer.Option(metavar="COL", help="The column that says who left.")] = None,
+    left: Annotated[list[str] | None, typer.Option(metavar="VALUE", help='Its value that means "left".')] = None,
+    bill: Annotated[str | None, typer.Option(metavar="COL", help="The recurring bill.")] = None,
+) -> None:
+    """Profile a labelled file and write settings that run as they are."""
+    from jobs.init import init
+
+    init(file, folder, id=id, churned=churned, left=left or (), bill=bill)
+
+
+@app.command()
+def check(config: Config = DEFAULT_CONFIG) -> None:
+    """Try the settings, sources and mail login. Nothing is changed or sent."""
+    from jobs.check import check
+
+    check(_settings(config))
+
+
+@app.command()
+def train(config: Config = DEFAULT_CONFIG, as_of: AsOf = None, json: Json = False) -> None:
+    """Fit and store both models, and write their report."""
+    logs.set_up(json, verbose=True)
+    settings = _settings(config)
+    from jobs.training import train
+
+    train(settings, _day(as_of, settings))
+
+
+@app.command()
+def run(
+    config: Config = DEFAULT_CONFIG,
+    as_of: AsOf = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Build into dry-run/; send and record nothing.")] = False,
+    redo: Annotated[bool, typer.Option("--redo", help="Rebuild a published week, keeping the earlier one.")] = False,
+    cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to work on.")] = None,
+    accept: Annotated[
+        list[str] | None, typer.Option(metavar="GATE", help="Go past the gate that stopped a run.")
+    ] = None,
+    json: Json = False,
+    verbose: Verbose = False,
+) -> None:
+    """The weekly job. It trains first if there is no model."""
+    logs.set_up(json, verbose or dry_run)
+    settings = _settings(config)
+    from contextlib import nullcontext
+
+    from jobs.delivery.signals import UndeliveredError, signalling
+    from jobs.weekly import Options, run_week
+    from pipeline.snapshot.gates import GATES
+
+    if unknown := set(accept or ()) - set(GATES):
+        raise SettingsError(f"--accept takes {', '.join(GATES)}; not {', '.join(sorted(unknown))}.")
+    options = Options(_day(as_of, settings), dry_run, redo, cluster, accept or ())
+    with nullcontext() if dry_run else signalling(settings):
+        outcome = run_week(settings, options)
+    if outcome.pending:
+        raise UndeliveredError(outcome.week.path.name, outcome.pending)
+
+
+@app.command()
+def score(
+    file: str,
+    out: Annotated[Path, typer.Option("--out", metavar="OUT", help="A .csv or .parquet file to write.")],
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Score any file with the current model."""
+    logs.set_up(json=False, verbose=False)
+    settings = _settings(config)
+    from jobs.score import score
+
+    score(settings, file, out)
+
+
+@app.command()
+def explain(customer: Annotated[str, typer.Argument(metavar="ID")], config: Config = DEFAULT_CONFIG) -> None:
+    """Show one customer's risk, reasons, expected bill and past decisions."""
+    settings = _settings(config)
+    from jobs.explain import explain
+
+    logs.log.info(explain(settings, customer))
+
+
+@app.command()
+def status(config: Config = DEFAULT_CONFIG) -> None:
+    """Show the last runs, the model, alerts, pending deliveries and the next run."""
+    from jobs.status import status
+
+    logs.log.info("\n".join(status(_settings(config))))
+
+
+@app.command()
+def models(
+    config: Config = DEFAULT_CONFIG,
+    use: Annotated[str | None, typer.Option(metavar="ID", help="Switch, or roll back, to this model.")] = None,
+) -> None:
+    """List the models, or choose one."""
+    from jobs.status import models
+
+    logs.log.info("\n".join(models(_settings(config), use)))
+
+
+@app.command()
+def schedule(config: Config = DEFAULT_CONFIG, json: Json = False, verbose: Verbose = False) -> None:
+    """Stay up and run the job on its schedule."""
+    logs.set_up(json, verbose)
+    from jobs.scheduler import serve
+
+    serve(config)
+
+
+@app.command()
+def simulate(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    scenario: Annotated[str, typer.Option(help="stable, shift, rise, broken-column or useless-offer.")] = "stable",
+    customers: Annotated[int, typer.Option(min=500, max=10_000_000)] = 20_000,
+    weeks: Annotated[int, typer.Option(min=1, max=520)] = 30,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+) -> None:
+    """Rehearse many weeks against known truth."""
+    from jobs.simulate import simulate
+
+    simulate(folder, scenario=scenario, customers=customers, weeks=weeks, seed=seed)
+
+
+def main() -> None:
+    # The workspace holds customer data: its owner may change it, the group may read it, and nobody else.
+    os.umask(os.umask(0) | 0o027)
+    logs.set_up(json=False, verbose=True)
+    try:
+        app()
+    except CallsheetError as fault:
+        logs.log.error("%s", fault)
+        sys.exit(fault.exit_status)
+    except OSError as fault:
+        logs.log.error("%s", fault)
+        sys.exit(1)

@@ -1,0 +1,38 @@
+"""Changes to the disk that happen whole or not at all, whenever the process or the machine stops."""
+
+import os
+from pathlib import Path
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        unfinished.write_bytes(content)
+        _flush(unfinished)
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+    _flush(path.parent)
+
+
+def publish_folder(finished: Path, target: Path, *, keep_earlier_in: Path | None = None) -> None:
+    for path in [*finished.rglob("*"), finished]:
+        _flush(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if keep_earlier_in and target.exists():
+        keep_earlier_in.mkdir(parents=True, exist_ok=True)
+        edition = 1
+        while (earlier := keep_earlier_in / f"{target.name}.{edition}").exists():
+            edition += 1
+        target.rename(earlier)
+    finished.rename(target)
+    _flush(target.parent)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

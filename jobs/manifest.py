@@ -1,0 +1,41 @@
+"""What a week was made from, with what, and how long each stage took."""
+
+import platform
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from config.settings import Settings
+from jobs.logs import log
+from pipeline.snapshot.table import Table
+from pipeline.summary import InputFile, Manifest
+
+_PACKAGES = ("callsheet", "polars", "numpy", "scikit-learn", "weasyprint")
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self.timings: dict[str, float] = {}
+        self._since = time.perf_counter()
+
+    def lap(self, stage: str) -> None:
+        now = time.perf_counter()
+        self.timings[stage], self._since = round(now - self._since, 3), now
+        log.debug("%s: %.1f s", stage, self.timings[stage])
+
+
+def make_manifest(settings: Settings, tables: Mapping[str, Table], content: str, watch: Stopwatch) -> Manifest:
+    # A source's address may hold credentials; its table's name never does.
+    addresses = {"snapshots", "history", "cancellations", "do_not_call"}
+    return Manifest(
+        created=datetime.now(UTC),
+        inputs={
+            role: InputFile(name=table.name, fingerprint=table.fingerprint, dated=table.dated)
+            for role, table in tables.items()
+        },
+        content=content,
+        settings=settings.model_dump(mode="json", exclude={"data": addresses, "storage": {"scratch"}}),
+        versions={"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
+        timings=watch.timings,
+    )

@@ -1,0 +1,70 @@
+"""Gets a week ready to be scored: which model, and who is withheld."""
+
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+
+from config.settings import Settings
+from jobs.contacts import Contacts
+from jobs.logs import log
+from jobs.outcomes import Cancellations
+from jobs.sources import loss_rule
+from jobs.workspace import StoredModel, Workspace
+from pipeline.calling.selection import Withheld
+from pipeline.models.reasons import Reasons
+from pipeline.partitions.plan import Plan
+from pipeline.partitions.shelf import Shelf
+from pipeline.snapshot.cleaning import Cleaner
+from pipeline.snapshot.keys import KeySet
+from pipeline.snapshot.schema import KEY
+from pipeline.snapshot.table import Table
+from pipeline.week import week_name
+
+
+def model_for_week(workspace: Workspace, as_of: date, throwaway: Path | None, *, report: bool) -> StoredModel:
+    """Trains where there is no model, or none that follows the settings. A dry run trains into `throwaway`."""
+    choice = workspace.choice(before=week_name(as_of))
+    if choice and choice.training_settings == workspace.training_settings:
+        return workspace.model(choice.model)
+    if choice:
+        log.warning(
+            "[columns] or [model] changed, so a new model is trained. `callsheet models --use %s` keeps the old one.",
+            choice.model,
+        )
+
+    # Only training needs scikit-learn, which takes a second to import.
+    from jobs.training import fit_and_store
+
+    stored = fit_and_store(workspace, as_of, throwaway or workspace.models, report=report and not throwaway)
+    if not throwaway:
+        workspace.use(stored.facts.id)
+    return stored
+
+
+def make_plan(
+    settings: Settings,
+    stored: StoredModel,
+    snapshot: Table,
+    contacts: Contacts,
+    cancellations: Cancellations | None,
+    shelf: Shelf,
+    scratch: Path,
+    as_of: date,
+) -> Plan:
+    loss = loss_rule(settings, stored, scratch, as_of, snapshot)
+    cleaner = Cleaner(stored.model.cleaning, settings.columns, snapshot, numbers=loss.extra_columns)
+    left = cancellations.left[KEY].to_numpy() if cancellations else np.zeros(0, dtype=np.uint64)
+    return Plan(
+        pieces=snapshot.pieces,
+        cleaner=cleaner,
+        predictor=stored.predictor,
+        reasons=Reasons(stored.predictor),
+        loss=loss,
+        withheld=Withheld(KeySet(left), contacts.do_not_call, contacts.cooling),
+        costs=settings.costs,
+        # A control group is of no use where nobody can be recognised later.
+        calling=settings.calling if cleaner.has_ids else settings.calling.model_copy(update={"control_share": 0.0}),
+        show=settings.columns.show,
+        shelf=shelf,
+    )

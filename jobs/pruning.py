@@ -1,0 +1,24 @@
+"""Deletes old weeks' customer data, keeping their reports and summaries."""
+
+import shutil
+from datetime import date, timedelta
+
+from jobs.contacts import OPT_OUTS
+from jobs.workspace import Workspace
+from pipeline.week import week_name
+
+_CUSTOMER_DATA = (".parquet", ".csv", ".xlsx")
+
+
+def prune(workspace: Workspace, as_of: date) -> None:
+    """Weeks that outcomes or the cool-down still need are kept, whatever the setting."""
+    settings = workspace.settings
+    if settings.storage.keep_weeks is None:
+        return
+    horizon = settings.model.horizon_days
+    needed_days = horizon + max(horizon, settings.cooldown_days) + 28
+    oldest_kept = week_name(as_of - timedelta(days=min(max(7 * settings.storage.keep_weeks, needed_days), 36_500)))
+    for folder in [*(week.path for week in workspace.weeks()), *workspace.replaced.glob("*")]:
+        for path in folder.iterdir() if folder.name[:8] < oldest_kept else ():
+            if path.suffix in _CUSTOMER_DATA and path.name != OPT_OUTS:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()

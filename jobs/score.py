@@ -1,0 +1,73 @@
+"""`callsheet score`: any file through the current model, changing no state."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from config.data import Source
+from config.errors import SettingsError
+from config.settings import Settings
+from jobs.logs import log
+from jobs.sources import open_source
+from jobs.workspace import Workspace
+from pipeline.models.predictor import Predictor
+from pipeline.partitions.plan import THREADS, in_threads
+from pipeline.snapshot.cleaning import Cleaner
+from pipeline.snapshot.schema import ID
+from pipeline.snapshot.table import LINE, Piece, Rows
+from pipeline.spreadsheets import write_csv
+from pipeline.week import EXPECTED_BILL, RISK
+
+
+def score(settings: Settings, file: str, out: Path) -> None:
+    if out.suffix.lower() not in (".csv", ".parquet"):
+        raise SettingsError(f"--out must end in .csv or .parquet, and {out.name} does not.")
+    if not out.parent.is_dir():
+        raise SettingsError(f"--out: there is no folder {out.parent}.")
+    if out.resolve() == Path(file).resolve():
+        raise SettingsError("--out names the file to be scored, which would be lost. Choose another name.")
+    predictor = Workspace(settings).required_model().predictor
+    source = Source(path=file if "://" in file else str(Path(file).absolute()))
+    with tempfile.TemporaryDirectory(prefix=".callsheet-", dir=out.parent) as folder:
+        table = open_source(source, settings, Path(folder))
+        cleaner = Cleaner(predictor.model.cleaning, settings.columns, table, scoring_only=True)
+        faults: list[pl.DataFrame] = []
+
+        def frames() -> Iterator[pl.DataFrame]:
+            for start in range(0, len(table.pieces), 4 * THREADS):
+                for rows in in_threads(_score_piece, (cleaner, predictor), table.pieces[start : start + 4 * THREADS]):
+                    faults.append(rows.faults)
+                    yield rows.frame
+
+        unfinished = Path(folder) / "scores"
+        (write_csv if out.suffix.lower() == ".csv" else _write_parquet)(unfinished, frames())
+        unfinished.replace(out)
+    for column, cause, cases, line in _by_cause(pl.concat(faults)).iter_rows():
+        what = f"cells of {column!r} set aside" if column else "rows not scored"
+        log.warning("%s %s, the first on line %s: %s.", f"{cases:,}", what, line, cause)
+    log.info("Scores: %s", out)
+
+
+def _score_piece(tools: tuple[Cleaner, Predictor], piece: Piece) -> Rows:
+    cleaner, predictor = tools
+    rows, bills = cleaner.clean(piece), predictor.model.bills
+    frame = predictor.predict(rows.frame)
+    expected = frame[EXPECTED_BILL]
+    low, high = map(pl.Series, bills.interval(expected.to_numpy())) if bills else (expected, expected)
+    scores = frame.select(customer_id=ID, risk=RISK, expected_bill=EXPECTED_BILL, bill_low=low, bill_high=high)
+    return Rows(scores, rows.faults)
+
+
+def _write_parquet(path: Path, frames: Iterator[pl.DataFrame]) -> None:
+    """By way of parts on disk, so that memory does not grow with the file."""
+    parts = []
+    for frame in frames:
+        parts.append(path.with_name(f"{len(parts)}.arrow"))
+        frame.write_ipc(parts[-1])
+    pl.scan_ipc(parts, glob=False).sink_parquet(path, compression="lz4")
+
+
+def _by_cause(faults: pl.DataFrame) -> pl.DataFrame:
+    return faults.group_by("column", "cause", maintain_order=True).agg(pl.len(), pl.col(LINE).first())

@@ -1,0 +1,39 @@
+"""Opens the sources that the settings name."""
+
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+
+from config.data import Source
+from config.errors import InputError, SettingsError
+from config.settings import Settings
+from jobs.workspace import StoredModel
+from pipeline.calling.loss import SETTING, LossRule
+from pipeline.snapshot.names import require_column
+from pipeline.snapshot.sources import open_table
+from pipeline.snapshot.table import Table
+
+
+def open_source(source: Source, settings: Settings, scratch: Path, as_of: date | None = None) -> Table:
+    columns = settings.columns
+    wanted = [name for name in (columns.id, columns.churned, columns.bill, columns.tenure) if name]
+    return open_table(source, settings.data, settings.folder, scratch, as_of=as_of, wanted=wanted)
+
+
+def open_history(settings: Settings, scratch: Path, as_of: date) -> Table:
+    return open_source(settings.data.history or settings.data.snapshots, settings, scratch, as_of)
+
+
+def loss_rule(
+    settings: Settings, stored: StoredModel, scratch: Path, as_of: date, snapshot: Table | None = None
+) -> LossRule:
+    def read(name: str) -> pl.Series:
+        table = snapshot or open_source(settings.data.snapshots, settings, scratch, as_of)
+        try:
+            column = require_column(table, name, f"read by {SETTING}")
+        except InputError as fault:
+            raise SettingsError(str(fault)) from None
+        return pl.concat(piece.read(numbers=[column]).frame[column] for piece in table.pieces)
+
+    return LossRule(settings.costs, stored.model, pl.scan_parquet(stored.inputs, glob=False), read)

@@ -1,0 +1,74 @@
+"""`callsheet train`: fit the models, store them with their report, and make them the current ones."""
+
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+
+from pipeline.snapshot.history import read_history
+
+from config.settings import Settings
+from jobs.files import publish_folder
+from jobs.logs import log, progress
+from jobs.pages import write_page
+from jobs.sources import loss_rule, open_history
+from jobs.workspace import ModelCard, StoredModel, Workspace
+from pipeline.models.evaluation import EVALUATION_STEPS, evaluate
+from pipeline.models.training import TRAINING_STEPS, Trained, train_model
+from pipeline.report.model_report import model_html
+from pipeline.report.pages import check_look
+
+
+def train(settings: Settings, as_of: date) -> StoredModel:
+    workspace = Workspace(settings)
+    check_look(settings)
+    with workspace.lock():
+        stored = fit_and_store(workspace, as_of, workspace.models, report=True)
+        workspace.use(stored.path.name)
+    return stored
+
+
+def fit_and_store(workspace: Workspace, as_of: date, folder: Path, *, report: bool) -> StoredModel:
+    settings = workspace.settings
+    with workspace.scratch() as scratch, progress("Training", TRAINING_STEPS + EVALUATION_STEPS + 2) as step:
+        step("Reading the history")
+        history = read_history(open_history(settings, scratch, as_of), settings)
+        for column in history.cleaning.left_out:
+            # A leak is named even where nobody watches, since leaving it out overrules the user's file.
+            (log.warning if column.leak else log.info)("Left out %r: %s", column.column, column.reason)
+        stored = store_model(workspace, train_model(history, settings, as_of, step), report, folder, step)
+    facts = stored.facts
+    log.info("Trained model %s (%s) on %s customers.", facts.id, facts.kind, f"{facts.history_rows:,}")
+    log.info("Held-out AUC %.3f (%.3f to %.3f).", facts.baseline.value, facts.baseline.low, facts.baseline.high)
+    if report:
+        log.info("Model report: %s", max(stored.path.glob("report.*")))
+    return stored
+
+
+def store_model(
+    workspace: Workspace,
+    trained: Trained,
+    report: bool,
+    folder: Path | None = None,
+    step: Callable[[str], None] = lambda _: None,
+) -> StoredModel:
+    """Stores a model without making it the current one. Its id comes from its content."""
+    settings, model = workspace.settings, trained.model
+    target = (folder or workspace.models) / model.id
+    with workspace.scratch() as scratch:
+        staged = StoredModel(scratch / model.id)
+        staged.path.mkdir()
+        (staged.path / "model.json").write_bytes(model.as_json(indent=None))
+        (staged.path / "facts.json").write_bytes(ModelCard(facts=model.facts).as_json())
+        trained.inputs.write_parquet(staged.inputs)
+        if report:
+            loss = loss_rule(settings, staged, scratch, model.trained_on).of(trained.frame).to_numpy()
+            evaluation = evaluate(trained, settings.costs, loss, step)
+            step("Writing the report")
+            if missing := write_page(staged.path / "report.html", model_html(model, evaluation, settings)):
+                log.warning(missing.message)
+        if target.exists():
+            for page in staged.path.glob("report.*"):
+                page.replace(target / page.name)
+        else:
+            publish_folder(staged.path, target)
+    return StoredModel(target)

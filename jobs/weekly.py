@@ -1,0 +1,124 @@
+"""The weekly job: load, clean, score, select, monitor, summarise, render, publish, deliver."""
+
+import shutil
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from config.settings import Settings
+from jobs.cluster import workplace
+from jobs.contacts import OPT_OUTS, read_contacts
+from jobs.delivery.week import deliver
+from jobs.files import publish_folder
+from jobs.logs import log
+from jobs.manifest import Stopwatch, make_manifest
+from jobs.monitoring import monitor
+from jobs.outcomes import read_cancellations
+from jobs.pages import render
+from jobs.planning import make_plan, model_for_week
+from jobs.pruning import prune
+from jobs.sources import open_source
+from jobs.workspace import Workspace
+from pipeline.partitions.gathering import gather
+from pipeline.partitions.snapshot_pass import score_and_select
+from pipeline.report.mail import headline
+from pipeline.report.pages import check_look
+from pipeline.snapshot.gates import check_content, check_source
+from pipeline.summarise import row_counts, summarise
+from pipeline.week import WeekFolder, week_name
+
+
+@dataclass(frozen=True)
+class Options:
+    as_of: date
+    dry_run: bool = False
+    redo: bool = False
+    cluster: str | None = None
+    accept: Collection[str] = ()
+    """Gates that may be passed."""
+    pages: bool = True
+    """A rehearsal of many weeks does without reports and workbooks."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    week: WeekFolder
+    pending: list[str]
+
+
+def run_week(settings: Settings, options: Options) -> Outcome:
+    workspace = Workspace(settings)
+    week = workspace.week(options.as_of)
+    with workspace.lock(), workspace.scratch() as scratch:
+        if options.dry_run:
+            shutil.rmtree(settings.folder / "dry-run", ignore_errors=True)
+            week = WeekFolder(settings.folder / "dry-run" / week.path.name)
+        if week.path.exists() and not options.redo:
+            log.warning(
+                "%s is already published; only pending deliveries are sent. --redo rebuilds it.", week.path.name
+            )
+        else:
+            publish_folder(_build(workspace, options, scratch).path, week.path, keep_earlier_in=workspace.replaced)
+            _announce(week, settings, options)
+        if not options.dry_run:
+            prune(workspace, options.as_of)
+        return Outcome(week, deliver(week, settings, dry_run=options.dry_run))
+
+
+def _build(workspace: Workspace, options: Options, scratch: Path) -> WeekFolder:
+    settings, as_of, watch = workspace.settings, options.as_of, Stopwatch()
+    week = WeekFolder(scratch / week_name(as_of))
+    week.path.mkdir()
+    earlier = [past for past in workspace.weeks() if past.path.name < week.path.name]
+    previous = earlier[-1].summary if earlier else None
+    if options.pages:
+        check_look(settings)
+
+    with workplace(settings, scratch, options.cluster) as (mapper, shelf):
+        snapshot = open_source(settings.data.snapshots, settings, scratch, as_of)
+        check_source(snapshot, settings, as_of, previous, options.accept)
+        contacts = read_contacts(workspace, as_of, scratch)
+        cancellations = read_cancellations(settings, scratch, as_of)
+        watch.lap("load")
+
+        stored = model_for_week(workspace, as_of, scratch if options.dry_run else None, report=options.pages)
+        watch.lap("model")
+
+        plan = make_plan(settings, stored, snapshot, contacts, cancellations, shelf, scratch, as_of)
+        tally = score_and_select(plan, mapper)
+        rows, content = row_counts(tally), f"{tally.content % 2**64:016x}"
+        check_content(rows, content, stored.facts.inputs, previous, options.accept)
+        gather(plan, week)
+        contacts.opted_out.write_parquet(week.path / OPT_OUTS)
+        watch.lap("score and select")
+
+        watcher = workspace.without_retraining() if options.dry_run else workspace
+        monitoring = monitor(watcher, week, earlier, stored, as_of, cancellations, rows, scratch)
+        monitoring = monitoring.model_copy(update={"alerts": (*monitoring.alerts, *contacts.alerts)})
+        watch.lap("monitor")
+
+        tables = {
+            "snapshot": snapshot,
+            **contacts.tables,
+            **({"cancellations": cancellations.table} if cancellations else {}),
+        }
+        manifest = make_manifest(settings, tables, content, watch)
+        summary = summarise(tally, stored.model, monitoring, manifest, previous, settings, as_of)
+        if options.pages:
+            summary = render(week, summary, plan, settings)
+    watch.lap("render")
+    summary.manifest.timings.update(watch.timings)
+    (week.path / "summary.json").write_bytes(summary.as_json())
+    return week
+
+
+def _announce(week: WeekFolder, settings: Settings, options: Options) -> None:
+    if options.pages:
+        rows = week.summary.rows
+        counts = (f"{count:,}" for count in (rows.read, rows.scored, rows.duplicates, rows.rejected))
+        log.info("Read %s rows: %s customers scored, %s duplicates, %s rejected.", *counts)
+        log.info(headline(week.summary, settings))
+        log.info("Report: %s\nList:   %s", max(week.path.glob("report.*")), week.calling_list)
+        for alert in week.summary.alerts:
+            log.warning("Alert (%s): %s", alert.kind, alert.message)

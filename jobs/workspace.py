@@ -1,0 +1,161 @@
+"""The workspace on disk: its lock, its scratch space, its weeks and its models."""
+
+from __future__ import annotations
+
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from config.errors import BusyError, SettingsError
+from config.settings import Settings
+from jobs.files import write_atomically
+from pipeline.record import Stored
+from pipeline.summary import ModelFacts
+from pipeline.week import WeekFolder, week_name
+
+if TYPE_CHECKING:
+    from pipeline.models.model import Model
+    from pipeline.models.predictor import Predictor
+
+_PROMOTION = "promoted.json"
+
+
+class ModelCard(Stored):
+    """The few facts that listing models needs, so that it opens none of them."""
+
+    facts: ModelFacts
+
+
+class Choice(Stored):
+    """The model that `train` or `models --use` chose, or that a week promoted."""
+
+    model: str
+    training_settings: str
+    after_week: str = ""
+    """It overrules the promotions up to this week."""
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    path: Path
+
+    @property
+    def inputs(self) -> Path:
+        """Parquet: the clean training rows, without ids."""
+        return self.path / "inputs.parquet"
+
+    @cached_property
+    def facts(self) -> ModelFacts:
+        return ModelCard.read(self.path / "facts.json").facts
+
+    @cached_property
+    def model(self) -> Model:
+        from pipeline.models.model import Model
+
+        return Model.read(self.path / "model.json")
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        import polars as pl
+
+        from pipeline.models.predictor import Predictor
+        from pipeline.week import FOLD, ROW
+
+        return Predictor(self.model, pl.scan_parquet(self.inputs, glob=False).select(ROW, FOLD).collect())
+
+
+class Workspace:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.runs = settings.folder / "runs"
+        self.replaced = settings.folder / "replaced"
+        self.models = settings.folder / "models"
+        self._private = settings.folder / ".callsheet"
+        self._choice = self.models / "current.json"
+
+    def without_retraining(self) -> Workspace:
+        drift = self.settings.drift.model_copy(update={"retrain": False})
+        return Workspace(self.settings.model_copy(update={"drift": drift}))
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """The system frees the lock of a process that dies; the next holder clears what that left behind."""
+        from filelock import FileLock, Timeout
+
+        self._private.mkdir(mode=0o700, exist_ok=True)
+        lock = FileLock(self._private / "lock", blocking=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise BusyError(f"Another command is at work in {self.settings.folder}. Try again when it ends.") from None
+        try:
+            for abandoned in self._private.glob("scratch-*"):
+                shutil.rmtree(abandoned, ignore_errors=True)
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """For the holder of the lock. It is on the workspace's own disk, so one rename can publish from it."""
+        with tempfile.TemporaryDirectory(prefix="scratch-", dir=self._private, ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+
+    def week(self, day: date) -> WeekFolder:
+        return WeekFolder(self.runs / week_name(day))
+
+    def weeks(self) -> list[WeekFolder]:
+        """Oldest first."""
+        return [WeekFolder(path) for path in sorted(self.runs.glob("[0-9][0-9][0-9][0-9]-W[0-9][0-9]"))]
+
+    def all_models(self) -> list[StoredModel]:
+        return [StoredModel(path.parent) for path in sorted(self.models.glob("*/model.json"))]
+
+    def model(self, model_id: str) -> StoredModel:
+        for stored in self.all_models():
+            if stored.path.name == model_id:
+                return stored
+        raise SettingsError(f"There is no model {model_id} in {self.models}. `callsheet models` lists them.")
+
+    def choice(self, before: str = "9999") -> Choice | None:
+        """A promotion counts once its week is published, so a run that dies changes no model."""
+        if not self._choice.exists():
+            return None
+        chosen = Choice.read(self._choice)
+        promotions = [
+            path for path in self.runs.glob(f"*/{_PROMOTION}") if chosen.after_week < path.parent.name < before
+        ]
+        return Choice.read(max(promotions)) if promotions else chosen
+
+    def current_model(self) -> StoredModel | None:
+        choice = self.choice()
+        return self.model(choice.model) if choice else None
+
+    def required_model(self) -> StoredModel:
+        if stored := self.current_model():
+            return stored
+        raise SettingsError(f"There is no model in {self.models} yet. Run `callsheet train` first.")
+
+    def use(self, model_id: str) -> None:
+        latest = max((week.path.name for week in self.weeks()), default="")
+        self._write_choice(self._choice, self.model(model_id).path.name, latest)
+
+    def promote_with(self, week: WeekFolder, model_id: str) -> None:
+        self._write_choice(week.path / _PROMOTION, model_id, "")
+
+    @property
+    def training_settings(self) -> str:
+        """A hash of the settings that shape a model; when it changes, the model no longer follows them."""
+        shaping = self.settings.model_dump_json(include={"columns", "model"}, exclude_defaults=True)
+        return hashlib.sha256(shaping.encode()).hexdigest()[:16]
+
+    def _write_choice(self, path: Path, model_id: str, after_week: str) -> None:
+        choice = Choice(model=model_id, training_settings=self.training_settings, after_week=after_week)
+        write_atomically(path, choice.as_json())
