@@ -23,7 +23,7 @@ _MONTHS = (
     "nov",
     "dec dic dez",
 )
-_MONTH_NUMBERS = {name: number for number, names in enumerate(_MONTHS, 1) for name in names.split()}
+MONTH_NUMBERS = {name: number for number, names in enumerate(_MONTHS, 1) for name in names.split()}
 _YEAR, _DAY, _MONTH = r"(?<year>\d{4}|\d{2})", r"(?<day>\d{1,2})(?:st|nd|rd|th)?", r"(?<month>[a-z]{3})[a-z]*"
 _GAP, _END = r"(?:\sde\s|[-/.,_\s]+)", r"(?:$|[t\s,z])"
 _CLEAR_SPELLINGS = (
@@ -66,7 +66,7 @@ def _settle_order(readings: pl.DataFrame, order: Order | None, column: str) -> O
     doubtful = readings.filter(day_first.ne_missing(month_first))["text"]
     if order is None and len(doubtful):
         raise InputError(
-            f"The dates in {column!r}, such as {doubtful[0]}, do not settle whether the day or the month comes first. "
+            f"The dates in {column!r}, such as {doubtful[0]!r}, do not settle whether day or month comes first. "
             'Set data.date_order to "day-first" or "month-first".'
         )
     return order or "day-first"
@@ -76,5 +76,5 @@ def _read(text: pl.Expr, spelling: str) -> pl.Expr:
     parts = text.str.extract_groups(spelling).struct
     year = parts["year"].cast(pl.Int32, strict=False)
     year = year + pl.when(year < 70).then(2000).when(year < 100).then(1900).otherwise(0)
-    month = parts["month"].replace({name: str(number) for name, number in _MONTH_NUMBERS.items()})
+    month = parts["month"].replace({name: str(number) for name, number in MONTH_NUMBERS.items()})
     return pl.concat_str(year, month, parts["day"], separator="-").str.to_date("%Y-%m-%d", strict=False)

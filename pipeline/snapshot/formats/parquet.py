@@ -3,13 +3,15 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 
 import polars as pl
 
 from config.errors import InputError, NotReadyError
 from pipeline.snapshot.formats.header import column_names
-from pipeline.snapshot.formats.pieces import SAMPLE_ROWS, Contents, survey
+from pipeline.snapshot.formats.pieces import SAMPLE_ROWS, Contents, Request, survey
+from pipeline.snapshot.formats.stores import hash_files
 from pipeline.snapshot.limits import check_columns, check_length
 from pipeline.snapshot.names import listed
 from pipeline.snapshot.table import FAULTS, LINE, Rows
@@ -29,7 +31,7 @@ class ParquetPart:
 
     def scan(self) -> pl.LazyFrame:
         """Nested fields become columns such as `plan.name`; lists and binary data are no inputs, and are left out."""
-        scan = pl.scan_parquet(self.address, glob=False, hive_partitioning=False, credential_provider=None)
+        scan = pl.scan_parquet(self.address, glob=False, hive_partitioning=False)
         while nested := [name for name, kind in scan.collect_schema().items() if kind == pl.Struct]:
             scan = scan.unnest(pl.selectors.by_name(nested), separator=".")
         stored = scan.collect_schema()
@@ -40,7 +42,11 @@ class ParquetPart:
                 for position, (name, kind) in enumerate(stored.items())
                 if not kind.is_nested() and name != "__index_level_0__"
             ),
-            *(pl.lit(value, pl.String).alias(name) for name, value in self.constants.items() if name not in stored),
+            *(
+                pl.lit(value, pl.String).alias(name)
+                for name, value in self.constants.items()
+                if name not in names.values()
+            ),
         )
 
     def load(self, text: Collection[str], numbers: Collection[str] = ()) -> Rows:
@@ -66,7 +72,7 @@ def open_parquet(files: Sequence[ParquetPart], fingerprint: str) -> Contents:
     for file in files:
         with _reading(file.file):
             stored = file.scan().collect_schema()
-            rows = pl.scan_parquet(file.address, glob=False, credential_provider=None).select(pl.len()).collect().item()
+            rows = pl.scan_parquet(file.address, glob=False).select(pl.len()).collect().item()
         own = [name for name in stored if name != LINE]
         check_columns(file.file, len(own))
         columns = columns or own
@@ -85,16 +91,35 @@ def open_parquet(files: Sequence[ParquetPart], fingerprint: str) -> Contents:
     return Contents(columns, parts, fingerprint, *survey(sample))
 
 
-def store(frames: Iterable[pl.DataFrame], name: str, folder: Path) -> list[ParquetPart]:
-    """Writes rows that came in another format."""
-    files, line = [], 1
-    for number, frame in enumerate(frames):
-        check_columns(name, frame.width - (LINE in frame.columns))
-        path = folder / f"rows-{number}.parquet"
-        frame.write_parquet(path, compression="lz4", statistics=False)
-        files.append(ParquetPart(str(path), name, first_line=line))
+def open_frames(frames: Iterable[pl.DataFrame], request: Request) -> Contents:
+    """Writes rows that came in another format into scratch. A column that a batch lacks is blank there."""
+    files, columns, line = [], dict[str, None](), 1
+    for frame in _batches(frames):
+        file = ParquetPart(str(request.new_path()), request.name, first_line=line)
+        columns |= dict.fromkeys(name for name in frame.columns if name != LINE)
+        check_columns(request.name, len(columns))
+        if frame.width:
+            frame.write_parquet(file.address, compression="lz4", statistics=False)
+            files.append(file)
         line += frame.height
-    return files
+    if not columns:
+        raise NotReadyError(f"{request.name} is empty.")
+    fingerprint = hash_files(Path(file.address) for file in files)
+    columns = dict.fromkeys(name for file in files for name in file.scan().collect_schema() if name != LINE)
+    return replace(open_parquet([replace(file, constants=columns) for file in files], fingerprint), writes_points=True)
+
+
+def _batches(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Joins small pages of one shape, since each piece has a fixed cost."""
+    for _, alike in groupby(frames, lambda frame: frame.schema):
+        batch, rows = [], 0
+        for frame in alike:
+            batch.append(frame)
+            if (rows := rows + frame.height) >= PIECE_ROWS // 2:
+                yield pl.concat(batch)
+                batch, rows = [], 0
+        if batch:
+            yield pl.concat(batch)
 
 
 @contextmanager

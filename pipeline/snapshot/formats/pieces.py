@@ -1,17 +1,40 @@
 """What all formats share: stored cells become the kinds that a caller asks for, under one decimal mark a column."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import os
+import tempfile
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 import polars as pl
 
+from config.data import Source
 from config.errors import InputError
 from pipeline.snapshot.numbers import Mark, ambiguous, finite, means_no_number, parse_numbers, shown_mark
 from pipeline.snapshot.table import FAULTS, LINE, Rows
 
 NOT_A_NUMBER = "not a number"
 SAMPLE_ROWS = 2_000
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a format is asked to open."""
+
+    source: Source
+    name: str
+    """For messages: it holds no credentials."""
+    wanted: Collection[str]
+    scratch: Path
+    timeout: float
+
+    def new_path(self) -> Path:
+        """An empty file in scratch that only this user can read."""
+        self.scratch.mkdir(parents=True, exist_ok=True)
+        handle, path = tempfile.mkstemp(prefix="source-", dir=self.scratch)
+        os.close(handle)
+        return Path(path)
 
 
 class Part(Protocol):
@@ -35,8 +58,8 @@ class Contents:
     """For each column stored as text, the decimal mark that its first rows show."""
     doubtful: Collection[str]
     """The columns whose first rows hold cells such as 1.234."""
-    usual_mark: Mark | None = None
-    """The mark that the format itself speaks for."""
+    writes_points: bool = False
+    """Whether the format itself speaks for a decimal point in 1.234."""
 
 
 def survey(sample: pl.DataFrame) -> tuple[dict[str, Mark | None], list[str]]:
@@ -51,36 +74,38 @@ class DecimalMarks:
 
     def __init__(self, contents: Contents, setting: Mark | None) -> None:
         self._contents = contents
-        self._fallback = setting or contents.usual_mark
+        self._setting = setting
         self._settled = {column: mark for column, mark in contents.marks.items() if mark}
         # Settled here, once, so that workers do not each search the table.
-        for column in contents.doubtful:
-            self._settle(column)
+        self._searched = {column: self._search(column) for column in contents.doubtful}
 
     def of(self, cells: pl.Series, file: str) -> Mark:
         if cells.name in self._settled:
             return self._settled[cells.name]
         doubtful = ambiguous(cells)
-        mark = self._settle(cells.name) if len(doubtful) else "."
-        if mark is None:
-            raise InputError(
-                f"{file}: in the column {cells.name!r}, {doubtful[0].strip()} could have a decimal mark or a thousands "
-                'mark, and nothing in the file settles it. Set data.decimal to "." or ",".'
-            )
-        return mark
+        if doubtful.is_empty():
+            return "."
+        if cells.name not in self._searched:
+            self._searched[cells.name] = self._search(cells.name)
+        if mark := self._searched[cells.name] or self._setting:
+            return mark
+        if self._contents.writes_points and not doubtful.str.contains(",").any():
+            return "."
+        raise InputError(
+            f"{file}: in the column {cells.name!r}, {doubtful[0].strip()!r} could have a decimal mark or a thousands "
+            'mark, and nothing in the file settles it. Set data.decimal to "." or ",".'
+        )
 
-    def _settle(self, column: str) -> Mark | None:
-        shown = next(self._search([column]), None) or set(filter(None, self._contents.marks.values()))
-        shown = shown or next(self._search(self._contents.marks), set())
-        mark = shown.pop() if len(shown) == 1 else self._fallback
-        if mark:
-            self._settled[column] = mark
-        return mark
+    def _search(self, column: str) -> Mark | None:
+        """The column's own word counts first, and then that of the other columns, if they agree."""
+        shown = self._first_shown([column]) or set(self._settled.values()) or self._first_shown(self._contents.marks)
+        return shown.pop() if len(shown) == 1 else None
 
-    def _search(self, columns: Collection[str]) -> Iterator[set[Mark]]:
+    def _first_shown(self, columns: Collection[str]) -> set[Mark]:
         for part in self._contents.parts:
-            if shown := set(filter(None, map(shown_mark, part.load(columns).frame.drop(LINE)))):
-                yield shown
+            if shown := {mark for cells in part.load(columns).frame.drop(LINE) if (mark := shown_mark(cells))}:
+                return shown
+        return set()
 
 
 @dataclass(frozen=True)

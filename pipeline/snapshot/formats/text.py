@@ -15,7 +15,6 @@ from pipeline.snapshot.formats.layout import count_lines, lay_out
 from pipeline.snapshot.formats.pieces import Contents, survey
 from pipeline.snapshot.formats.text_part import TextFile, TextPart
 from pipeline.snapshot.limits import MAX_ROW_BYTES, check_length
-from pipeline.snapshot.numbers import ambiguous
 
 PIECE_BYTES = 16 << 20
 _SAMPLE_BYTES = 1 << 17
@@ -38,7 +37,7 @@ def open_text(path: Path, name: str, wanted: Collection[str]) -> Contents:
         if b"\0" in head[:1000] or len(re.findall(rb"\r(?!\n)", head)) >= max(1, head.count(b"\n")):
             raise NotPlainTextError(name, head)
         head += file.readline(MAX_ROW_BYTES)
-    _check_utf8(head, name)
+    check_utf8(head, name)
     check_length(name, len(head) - head.rfind(b"\n") - 1, "a line")
     dialect = read_dialect(head if head.endswith(b"\n") else head + b"\n", name, wanted)
     source = TextFile(
@@ -48,7 +47,7 @@ def open_text(path: Path, name: str, wanted: Collection[str]) -> Contents:
     parts, line = [], head.count(b"\n", 0, dialect.header_end) + 2
     for start, block, end in _blocks(source, dialect.header_end):
         digest.update(memoryview(block)[:end])
-        _check_utf8(block, name)
+        check_utf8(block, name)
         kept = end + 1 if end < len(block) else end - footer_bytes(block, dialect, name)
         parts.append(TextPart(source, start, start + kept, line))
         line += count_lines(block, end)
@@ -57,11 +56,8 @@ def open_text(path: Path, name: str, wanted: Collection[str]) -> Contents:
     marks, doubtful = survey(sample)
     plain = {column: kind for column in marks if (kind := _plain_type(sample[column], marks[column] == "."))}
     source = replace(source, plain=plain)
-    # Whoever separates with commas writes decimal points, unless the only doubtful cells are like "1,234".
-    only_commas = doubtful and not any("." in ambiguous(sample[column])[0] for column in doubtful)
-    usual_mark = dialect.separator == "," and not only_commas
     parts = [replace(part, source=source) for part in parts]
-    return Contents(list(dialect.positions), parts, digest.hexdigest(), marks, doubtful, "." if usual_mark else None)
+    return Contents(list(dialect.positions), parts, digest.hexdigest(), marks, doubtful, dialect.separator == ",")
 
 
 def _blocks(source: TextFile, start: int) -> Iterator[tuple[int, bytes, int]]:
@@ -81,7 +77,7 @@ def _blocks(source: TextFile, start: int) -> Iterator[tuple[int, bytes, int]]:
     yield start, block, len(block)
 
 
-def _check_utf8(block: bytes, name: str) -> None:
+def check_utf8(block: bytes, name: str) -> None:
     try:
         if not block.isascii():
             codecs.utf_8_decode(block, "strict", False)

@@ -1,0 +1,128 @@
+"""Opens one local file as what its first bytes say it is, unpacking or decoding it into scratch if need be."""
+
+import bz2
+import gzip
+import lzma
+import re
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable
+from io import BufferedIOBase
+from pathlib import Path
+from typing import IO
+
+from config.errors import InputError, NotReadyError
+from pipeline.snapshot.formats.database import open_sqlite
+from pipeline.snapshot.formats.documents import open_json
+from pipeline.snapshot.formats.parquet import ParquetPart, open_parquet
+from pipeline.snapshot.formats.pieces import Contents, Request
+from pipeline.snapshot.formats.stores import hash_files
+from pipeline.snapshot.formats.text import NotPlainTextError, open_text
+from pipeline.snapshot.formats.workbook import open_workbook
+from pipeline.snapshot.limits import check_unpacked
+from pipeline.snapshot.names import listed
+
+_PACKINGS: dict[bytes, Callable[[Path], BufferedIOBase]] = {
+    rb"\x1f\x8b": gzip.GzipFile,
+    rb"BZh\d1AY": bz2.BZ2File,
+    rb"\xfd7zXZ": lzma.LZMAFile,
+}
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_TABLE_FILE = re.compile(
+    r"(?!__MACOSX)(.*/)?(?!\.|readme|licen[cs]e)[^/]*\.(csv|tsv|txt|dat|jsonl?|ndjson|xls[xmb]?|parquet)", re.I
+)
+_DEEPEST_PACKING = 2
+
+
+def open_file(path: Path, request: Request, depth: int = 0) -> Contents:
+    head = _head(path)
+    if not head:
+        raise NotReadyError(f"{request.name} is empty.")
+    if head.startswith(b"PAR1"):
+        return open_parquet([ParquetPart(str(path), request.name)], hash_files([path]))
+    if head.startswith(b"SQLite format 3"):
+        return open_sqlite(path, request)
+    if head.startswith(b"\xd0\xcf\x11\xe0"):
+        return open_workbook(path, request)
+    if depth < _DEEPEST_PACKING:
+        try:
+            unpacked = _unpack(path, head, request)
+        except (EOFError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError):
+            raise NotReadyError(f"{request.name} is cut off or damaged. Export it again.") from None
+        except (RuntimeError, ValueError):
+            raise InputError(f"{request.name} is encrypted, or packed in an unusual way. Unpack it first.") from None
+        if unpacked == path:
+            return open_workbook(path, request)
+        if unpacked:
+            return open_file(unpacked, request, depth + 1)
+    if request.source.encoding:
+        return _open_plain(_decode(path, request.source.encoding, request), request)
+    try:
+        return _open_plain(path, request)
+    except NotPlainTextError as fault:
+        from charset_normalizer import from_bytes
+
+        guess = from_bytes(fault.sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
+        if guess is None:
+            raise
+        return _open_plain(_decode(path, guess.encoding, request), request)
+
+
+def is_json(path: Path) -> bool:
+    return bool(re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[\]{"])', _head(path)))
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4096)
+
+
+def _open_plain(path: Path, request: Request) -> Contents:
+    if re.match(rb"\W*(<(!doctype|html|\?xml|table|head|body)|%PDF)", _head(path), re.IGNORECASE):
+        raise InputError(f"{request.name} is a web page or a document, not a table. Export it as CSV or .xlsx.")
+    if is_json(path):
+        return open_json(path, request)
+    return open_text(path, request.name, request.wanted)
+
+
+def _unpack(path: Path, head: bytes, request: Request) -> Path | None:
+    """None if the file is not packed, and the file itself if it is a workbook."""
+    for signature, opener in _PACKINGS.items():
+        if re.match(signature, head):
+            with opener(path) as stream:
+                return _copy(stream, path, request)
+    if not re.match(rb"PK(\x03\x04|\x05\x06)", head):
+        return None
+    with zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+        if {"[Content_Types].xml", "content.xml"} & set(names):
+            return path
+        tables = list(filter(_TABLE_FILE.fullmatch, names)) or names
+        if len(tables) != 1:
+            raise InputError(f"{request.name} must hold one table, but holds {listed(tables) or 'nothing'}.")
+        check_unpacked(request.name, archive.getinfo(tables[0]).file_size, path.stat().st_size)
+        with archive.open(tables[0]) as member:
+            return _copy(member, path, request)
+
+
+def _copy(stream: BufferedIOBase | IO[bytes], packed: Path, request: Request) -> Path:
+    target, packed_size = request.new_path(), packed.stat().st_size
+    with target.open("wb") as copy:
+        while block := stream.read(1 << 20):
+            check_unpacked(request.name, copy.tell() + len(block), packed_size)
+            copy.write(block)
+    return target
+
+
+def _decode(path: Path, encoding: str, request: Request) -> Path:
+    """A copy in UTF-8, with line feeds."""
+    target = request.new_path()
+    try:
+        with path.open(encoding=encoding) as text, target.open("w", encoding="utf-8", newline="") as copy:
+            shutil.copyfileobj(text, copy, 1 << 20)
+    except UnicodeError:
+        raise InputError(
+            f"{request.name} is not {encoding} text throughout. Save it as UTF-8, or set this source's `encoding`."
+        ) from None
+    return target

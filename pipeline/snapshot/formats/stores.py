@@ -1,0 +1,99 @@
+"""The places that files are listed in: a disk, and S3."""
+
+import glob
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+import xxhash
+
+from config.errors import NotReadyError, SettingsError
+
+
+class Store(Protocol):
+    def address(self, path: str) -> str:
+        """What a worker anywhere opens."""
+
+    def is_file(self, path: str) -> bool: ...
+
+    def files_in(self, path: str) -> list[str]:
+        """Relative to the folder, at any depth. Empty if there is no such folder."""
+
+    def matches(self, pattern: str) -> list[str]: ...
+
+    def fingerprint(self, addresses: Iterable[str]) -> str: ...
+
+
+class Disk:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder.absolute()
+
+    def address(self, path: str) -> str:
+        return str(self._folder / path)
+
+    def is_file(self, path: str) -> bool:
+        return (self._folder / path).is_file()
+
+    def files_in(self, path: str) -> list[str]:
+        folder = self._folder / path
+        return [file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()]
+
+    def matches(self, pattern: str) -> list[str]:
+        return glob.glob(pattern, root_dir=self._folder, recursive=True)  # noqa: PTH207 (patterns may be absolute)
+
+    def fingerprint(self, addresses: Iterable[str]) -> str:
+        return hash_files(map(Path, addresses))
+
+
+class S3:
+    """Credentials, region and endpoint come from the usual AWS variables."""
+
+    def __init__(self, name: str, timeout: float) -> None:
+        try:
+            from s3fs import S3FileSystem
+        except ImportError:
+            raise SettingsError(f"{name} needs the cluster extra: install callsheet[cluster].") from None
+        self._name = name
+        waits = {"connect_timeout": timeout, "read_timeout": timeout}
+        self._files = S3FileSystem(config_kwargs=waits, skip_instance_cache=True)
+
+    def address(self, path: str) -> str:
+        return path
+
+    def is_file(self, path: str) -> bool:
+        with self._reaching():
+            return not path.endswith("/") and not glob.has_magic(path) and bool(self._files.isfile(path))
+
+    def files_in(self, path: str) -> list[str]:
+        with self._reaching():
+            found = [f"s3://{key}" for key in self._files.find(path) if not key.endswith("/")]
+        return [address.removeprefix(path.rstrip("/") + "/") for address in found]
+
+    def matches(self, pattern: str) -> list[str]:
+        with self._reaching():
+            return [f"s3://{key}" for key in self._files.glob(pattern)]
+
+    def fingerprint(self, addresses: Iterable[str]) -> str:
+        with self._reaching():
+            return xxhash.xxh3_128_hexdigest("".join(self._files.info(each)["ETag"] for each in addresses).encode())
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        from botocore.exceptions import BotoCoreError
+
+        try:
+            yield
+        except (OSError, BotoCoreError) as fault:
+            raise NotReadyError(
+                f"{self._name} cannot be reached ({type(fault).__name__}). Check the address and the AWS_ variables."
+            ) from None
+
+
+def hash_files(paths: Iterable[Path]) -> str:
+    digest = xxhash.xxh3_128()
+    for path in paths:
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                digest.update(block)
+    return digest.hexdigest()
