@@ -11,6 +11,7 @@ from babel import Locale, UnknownLocaleError, dates, numbers
 from config.errors import SettingsError
 
 NO_FIGURE = "–"
+FILTERS = ("number", "decimal", "about", "counted", "percent", "points", "money", "price", "short_money", "date")
 
 
 class Formats:
@@ -30,6 +31,13 @@ class Formats:
     def about(self, value: float) -> str:
         """An expected count, which keeps a decimal while it is small."""
         return self.number(value, int(abs(value) < 10 and round(value, 1) % 1 != 0))
+
+    def counted(self, count: int, noun: str) -> str:
+        return f"{self.number(count)} {noun}{'s' * (count != 1)}"
+
+    def points(self, difference: float) -> str:
+        """The size of a difference between two shares."""
+        return f"{self.number(abs(difference) * 100, 1)} points"
 
     def percent(self, value: float, digits: int | None = None) -> str:
         """Whole, unless that would blur a small share or round a share up to all."""
@@ -71,17 +79,7 @@ class Formats:
 
     def filters(self) -> dict[str, Callable[..., str]]:
         """By the names that templates use. Each writes a dash for a figure that is missing."""
-        ways = (
-            self.number,
-            self.decimal,
-            self.about,
-            self.percent,
-            self.money,
-            self.price,
-            self.short_money,
-            self.date,
-        )
-        return {way.__name__: _or_dash(way) for way in ways}
+        return {name: _or_dash(getattr(self, name)) for name in FILTERS}
 
     def _compact(self, value: float, unit: str, digits: int) -> str:
         if unit != "money":
@@ -101,8 +99,8 @@ def _true_minus(text: str) -> str:
 
 
 def _or_dash(write: Callable[..., str]) -> Callable[..., str]:
-    def guarded(value: Any, *digits: int) -> str:
+    def guarded(value: Any, *options: object) -> str:
         missing = value is None or (isinstance(value, float) and not math.isfinite(value))
-        return NO_FIGURE if missing else write(value, *digits)
+        return NO_FIGURE if missing else write(value, *options)
 
     return guarded

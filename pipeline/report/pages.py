@@ -1,5 +1,8 @@
 """Turns templates into pages, in the company's colours and the reader's locale."""
 
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from traceback import extract_tb
@@ -24,25 +27,33 @@ def report_html(summary: Summary, settings: Settings) -> str:
 
 
 def render(name: str, settings: Settings, **context: object) -> str:
-    """A fault in one of the user's own templates is a SettingsError that names its file and line."""
-    try:
-        return environment(settings).get_template(name).render(context)
-    except Exception as fault:
-        raise _blamed(fault, settings) from None
+    with rendering(settings) as pages:
+        return pages.get_template(name).render(context)
 
 
 def check_look(settings: Settings) -> None:
     """Tries the locale, the logo and the syntax of every replaced template."""
-    pages = environment(settings)
-    if folder := _overrides(settings):
-        names = [name for name in jinja2.FileSystemLoader(folder).list_templates() if (BUILT_IN / name).is_file()]
-        if not names:
-            raise SettingsError(f"report.templates: no file in {folder} is named like one in {BUILT_IN}.")
-        try:
+    with rendering(settings) as pages:
+        if folder := _overrides(settings):
+            names = [name for name in jinja2.FileSystemLoader(folder).list_templates() if (BUILT_IN / name).is_file()]
+            if not names:
+                raise SettingsError(f"report.templates: no file in {folder} is named like one in {BUILT_IN}.")
             for name in names:
                 pages.get_template(name)
-        except (jinja2.TemplateError, UnicodeError) as fault:
-            raise _blamed(fault, settings) from None
+
+
+@contextmanager
+def rendering(settings: Settings) -> Iterator[jinja2.Environment]:
+    """Within this, a fault in one of the user's own templates is a SettingsError that names its file and line."""
+    folder = _overrides(settings)
+    try:
+        yield environment(settings)
+    except Exception as fault:
+        if not folder or isinstance(fault, SettingsError):
+            raise
+        own = [frame for frame in extract_tb(fault.__traceback__) if Path(frame.filename).is_relative_to(folder)]
+        place = f"{own[-1].filename}, line {own[-1].lineno}" if own else f"a file in {folder}"
+        raise SettingsError(f"report.templates: {place} cannot be used: {fault}") from None
 
 
 def environment(settings: Settings) -> jinja2.Environment:
@@ -55,7 +66,7 @@ def environment(settings: Settings) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= formats.filters() | {"clip": clip, "label": label, "sentence": sentence, "listed": listed}
+    pages.filters |= formats.filters() | {way.__name__: way for way in (line, clip, largest, label, sentence, listed)}
     pages.globals |= {"Bar": Bar, "Track": Track, "Series": Series, "Axis": Axis, "Plot": partial(Plot, formats)}
     pages.globals |= {
         "company": clip(look.company, 80),
@@ -67,11 +78,20 @@ def environment(settings: Settings) -> jinja2.Environment:
     return pages
 
 
+def line(text: str) -> str:
+    """On one line, without control characters. A locale's no-break spaces stay."""
+    return re.sub(r"[\x00-\x20\x7f-\x9f\u2028-\u202e\u2066-\u2069]+", " ", text).strip()
+
+
+def largest(items: Iterable[object], attribute: str) -> list[object]:
+    """By falling size, whatever the sign."""
+    return sorted(items, key=lambda item: -abs(getattr(item, attribute)))
+
+
 def clip(text: str, length: int = 60) -> str:
     """Users' text on one line and of bounded length. The end is kept, since long names often differ only there."""
-    line = " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
-    tail = length // 3
-    return line if len(line) <= length else f"{line[: length - tail - 1]}…{line[-tail:]}"
+    text, tail = line(text), length // 3
+    return text if len(text) <= length else f"{text[: length - tail - 1]}…{text[-tail:]}"
 
 
 def _overrides(settings: Settings) -> Path | None:
@@ -81,13 +101,3 @@ def _overrides(settings: Settings) -> Path | None:
     if not folder.is_dir():
         raise SettingsError(f"report.templates: {folder} is not a folder.")
     return folder
-
-
-def _blamed(fault: Exception, settings: Settings) -> Exception:
-    folder = _overrides(settings)
-    if folder and isinstance(fault, UnicodeDecodeError):
-        return SettingsError(f"report.templates: a file in {folder} is not UTF-8 text. Save it again as UTF-8.")
-    for frame in reversed(extract_tb(fault.__traceback__)):
-        if folder and Path(frame.filename).is_relative_to(folder):
-            return SettingsError(f"report.templates: {frame.filename}, line {frame.lineno}: {fault}")
-    return fault

@@ -32,7 +32,7 @@ class Series:
 @dataclass(frozen=True)
 class Axis:
     title: str = ""
-    unit: Literal["number", "percent", "money", "date"] = "number"
+    unit: Literal["number", "count", "percent", "money", "date"] = "number"
     include: Sequence[float] = ()
     """Values that the axis reaches whatever the data, such as 0."""
 
@@ -62,6 +62,7 @@ class Scale:
             step: float = 7 * math.ceil(rough * 1.25 / 7)
             marks = [low + step * count for count in range(int((high - low) / step) + 1)]
         else:
+            rough = max(rough, 1) if axis.unit == "count" else rough
             power = 10 ** math.floor(math.log10(rough))
             step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough * 0.999)
             low, high = _snapped(low, step, math.floor), _snapped(high, step, math.ceil)
