@@ -102,7 +102,3 @@ class Email(Section):
     """How long to wait for each answer of the server."""
     max_attachment_mb: float = Field(default=7, ge=0)
     """A larger calling list is not attached; agents are told where it is."""
-
-
-class Notify(Section):
-    pass

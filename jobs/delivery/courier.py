@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from pipeline.report.mail import MailText, agents_mail, managers_mail, ops_mail
-
 from config.errors import CallsheetError
 from config.settings import Settings
 from jobs.delivery.messages import build_message
@@ -13,6 +11,7 @@ from jobs.delivery.receipts import WEBHOOK, Delivery, Ledger
 from jobs.delivery.smtp import MailServer
 from jobs.delivery.web import post_to_webhook, slack_json
 from jobs.logs import log
+from pipeline.report.mail import MailText, agents_mail, managers_mail, ops_mail
 from pipeline.week import WeekFolder
 
 
@@ -50,18 +49,15 @@ def preview(deliveries: Sequence[Delivery], settings: Settings, week: WeekFolder
 
 def _contents(delivery: Delivery, settings: Settings, week: WeekFolder | None) -> tuple[MailText, Path | None]:
     if week and delivery.topic == "report":
-        report = _first_present(week, "report.pdf", "report.html")
+        pdf = week.path / "report.pdf"
+        report = pdf if pdf.exists() else pdf.with_suffix(".html")
         return managers_mail(week.summary, settings, corrected=delivery.is_correction), report
     if week and settings.email and delivery.topic == "calling_list":
-        calls = _first_present(week, "calling_list.xlsx", "calling_list.csv")
+        calls = week.workbook if week.workbook.exists() else week.calling_list
         fits = calls.stat().st_size <= settings.email.max_attachment_mb * 1e6
         words = agents_mail(week.summary, settings, None if fits else str(calls), corrected=delivery.is_correction)
         return words, calls if fits else None
     return ops_mail(delivery.week, delivery.started, delivery.cleared, settings), None
-
-
-def _first_present(week: WeekFolder, best: str, otherwise: str) -> Path:
-    return week.path / (best if (week.path / best).exists() else otherwise)
 
 
 def _chat_text(words: MailText) -> str:

@@ -6,10 +6,9 @@ from email.message import EmailMessage
 from email.policy import SMTP
 from pathlib import Path
 
-from pipeline.report.mail import MailText
-
 from config.delivery import Email, split_mailbox
 from jobs.delivery.receipts import Delivery
+from pipeline.report.mail import MailText
 
 _MEDIA_TYPES = {
     ".pdf": ("application", "pdf"),
@@ -26,7 +25,7 @@ def build_message(delivery: Delivery, words: MailText, attachment: Path | None, 
     message["To"] = delivery.recipient
     message["Subject"] = _header_text(words.subject)
     message["Date"] = datetime.now(UTC)
-    message["Message-ID"] = f"<{delivery.key}@callsheet>"
+    message["Message-ID"] = f"<{delivery.key}@{sender.rpartition('@')[2]}>"
     message["Auto-Submitted"] = "auto-generated"
     message.set_content(words.text)
     message.add_alternative(words.html, subtype="html")

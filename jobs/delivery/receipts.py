@@ -14,7 +14,7 @@ from config.errors import CallsheetError
 from config.settings import Settings
 from jobs.files import write_atomically
 from jobs.workspace import Workspace
-from pipeline.record import FORMAT_VERSION, Alert, Record
+from pipeline.record import Alert, Record, Stored
 from pipeline.week import WeekFolder
 
 Topic = Literal["report", "calling_list", "alerts", "failure"]
@@ -35,8 +35,7 @@ class Receipt(Record):
     """The conditions that the recipient believes to hold after this message."""
 
 
-class Receipts(Record):
-    format_version: int = FORMAT_VERSION
+class Receipts(Stored):
     sent: tuple[Receipt, ...] = ()
 
 
@@ -88,10 +87,14 @@ class Ledger:
         self._topic = topic
         self._path = settings.folder / "deliveries" / f"{topic}.json"
 
-    def owed(self, week: str, edition: str, standing: Sequence[Alert] = ()) -> list[Delivery]:
-        recipients = self._recipients()
-        last = {receipt.recipient.lower(): receipt for receipt in self._read()} if recipients else {}
-        drafts = (Delivery(self._topic, to, week, edition, tuple(standing), last.get(to.lower())) for to in recipients)
+    def owed(self, week: str, edition: str, standing: Sequence[Alert] = (), lasting: str = "") -> list[Delivery]:
+        """`lasting` is a kind of condition that nobody is told has cleared, although it is not in `standing`."""
+        recipients, drafts = self._recipients(), []
+        latest = {receipt.recipient.lower(): receipt for receipt in self._read()} if recipients else {}
+        for recipient in recipients:
+            last = latest.get(recipient.lower())
+            kept = [alert for alert in last.standing if alert.kind == lasting] if last else []
+            drafts.append(Delivery(self._topic, recipient, week, edition, (*standing, *kept), last))
         return [delivery for delivery in drafts if delivery.is_news]
 
     def record(self, delivery: Delivery) -> None:
@@ -103,8 +106,7 @@ class Ledger:
             sent=datetime.now(UTC),
             standing=delivery.standing,
         )
-        self._path.parent.mkdir(exist_ok=True)
-        write_atomically(self._path, Receipts(sent=(*self._read(), receipt)).model_dump_json(indent=1).encode())
+        write_atomically(self._path, Receipts(sent=(*self._read(), receipt)).as_json())
 
     def _recipients(self) -> tuple[str, ...]:
         email = self._settings.email
@@ -115,15 +117,7 @@ class Ledger:
         return (email.ops if email else ()) + ((WEBHOOK,) if os.environ.get(WEBHOOK_VARIABLE) else ())
 
     def _read(self) -> tuple[Receipt, ...]:
-        try:
-            receipts = Receipts.model_validate_json(self._path.read_bytes())
-        except FileNotFoundError:
-            return ()
-        except (OSError, ValueError):
-            raise CallsheetError(f"{self._path} cannot be read. Restore it, or delete it to send again.") from None
-        if receipts.format_version > FORMAT_VERSION:
-            raise CallsheetError(f"{self._path} was written by a newer Callsheet. Upgrade this one.")
-        return receipts.sent
+        return Receipts.read(self._path).sent if self._path.exists() else ()
 
 
 def owed_for(week: WeekFolder, settings: Settings) -> list[Delivery]:
@@ -145,7 +139,7 @@ def pending(week: WeekFolder, settings: Settings) -> list[str]:
     """What a published week has yet to send, in words."""
     try:
         return [] if is_superseded(week, settings) else [str(delivery) for delivery in owed_for(week, settings)]
-    except CallsheetError as fault:
+    except (CallsheetError, OSError) as fault:
         return [str(fault)]
 
 

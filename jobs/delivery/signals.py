@@ -13,7 +13,17 @@ from jobs.workspace import Workspace
 from pipeline.record import Alert
 from pipeline.week import week_name
 
+RUN_FAILED = "run_failed"
+UNDELIVERED = "delivery_pending"
+
 _QUOTED = re.compile(r"""(?<!\w)(?:'(?:\\.|[^\\])*?'|"(?:\\.|[^\\])*?")(?!\w)""", re.DOTALL)
+
+
+class UndeliveredError(CallsheetError):
+    exit_status = 3
+
+    def __init__(self, week: str, unsent: Sequence[str]) -> None:
+        super().__init__("\n".join([f"{week} is published, but this is not sent yet:", *unsent]))
 
 
 @contextmanager
@@ -26,24 +36,29 @@ def signalling(settings: Settings) -> Iterator[None]:
         raise  # The run that holds the lock does the signalling.
     except Exception as fault:
         beat("/fail")
-        _tell_ops([Alert(kind="run_failed", message=public_cause(fault, settings))], settings)
+        kind, lasting = (UNDELIVERED, "") if isinstance(fault, UndeliveredError) else (RUN_FAILED, UNDELIVERED)
+        advice = "The job's log has the details. Once the cause is mended, run `callsheet run`."
+        _tell_ops([Alert(kind=kind, message=f"{public_cause(fault, settings)} {advice}")], lasting, settings)
         raise
     is_undelivered = any(pending(week, settings) for week in Workspace(settings).weeks()[-1:])
     beat("/fail" if is_undelivered else "")
-    _tell_ops([], settings)
+    _tell_ops([], UNDELIVERED if is_undelivered else "", settings)
+
+
+def plain_cause(fault: Exception) -> str:
+    """A library's own words may quote a row, so only the kind of an unforeseen fault is given."""
+    if isinstance(fault, CallsheetError):
+        return str(fault)
+    if isinstance(fault, OSError) and fault.strerror:
+        return f"The system reported: {fault.strerror}."
+    return f"An unexpected {type(fault).__name__} stopped the run."
 
 
 def public_cause(fault: Exception, settings: Settings) -> str:
     """The fault in words that may leave the machine: no URL, and nothing quoted from a file but known column names."""
-    if isinstance(fault, CallsheetError):
-        names = _column_names(settings)
-        cause = _QUOTED.sub(lambda quoted: quoted[0] if quoted[0][1:-1] in names else "[…]", str(fault))
-        cause = re.sub(r"\w+://\S*[^\s.,:]", "[URL]", cause)
-    elif isinstance(fault, OSError) and fault.strerror:
-        cause = f"The system reported: {fault.strerror}."
-    else:
-        cause = f"An unexpected {type(fault).__name__} stopped the run."
-    return f"{cause} The job's log has the details. Once it is mended, run `callsheet run`."
+    names = _column_names(settings)
+    cause = _QUOTED.sub(lambda quoted: quoted[0] if quoted[0][1:-1] in names else "[…]", plain_cause(fault))
+    return re.sub(r"\w+://\S*[^\s.,:]", "[URL]", cause)
 
 
 def _column_names(settings: Settings) -> set[str | None]:
@@ -54,10 +69,11 @@ def _column_names(settings: Settings) -> set[str | None]:
     return names
 
 
-def _tell_ops(standing: Sequence[Alert], settings: Settings) -> None:
+def _tell_ops(standing: Sequence[Alert], lasting: str, settings: Settings) -> None:
+    week = week_name(settings.today())
     try:
-        owed = Ledger(settings, "failure").owed(week_name(settings.today()), str(settings.folder), standing)
-    except CallsheetError as fault:
+        owed = Ledger(settings, "failure").owed(week, str(settings.folder), standing, lasting)
+    except (CallsheetError, OSError) as fault:
         log.warning("%s", fault)
         return
     if owed:

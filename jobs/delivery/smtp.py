@@ -33,13 +33,25 @@ class MailServer:
             raise self._outage
 
         def attempt() -> None:
-            session = self.connect()
+            session = self._connect()
             with self._explained():
                 session.sendmail(self._sender, [recipient], message.as_bytes())
 
         with_retries(attempt)
 
-    def connect(self) -> smtplib.SMTP:
+    def try_login(self) -> str:
+        """Says how the server lets this user in. Nothing is sent."""
+        session = self._connect()
+        with self._explained():
+            # A server that wants a login, or dislikes the sender, says so only when a message is begun.
+            code, reply = session.mail(self._sender)
+            if code != 250:
+                raise smtplib.SMTPResponseException(code, reply)
+            session.rset()
+        has_logged_in = self._password and session.has_extn("auth")
+        return f"{self._email.host} accepts the sender, {'after' if has_logged_in else 'without'} a login"
+
+    def _connect(self) -> smtplib.SMTP:
         if self._session:
             return self._session
         try:

@@ -11,7 +11,7 @@ def deliver(week: WeekFolder, settings: Settings, *, dry_run: bool = False) -> l
     """Sends only what is missing, and returns what still is, with the causes. A dry run writes it to `mail/`."""
     try:
         owed = owed_for(week, settings)
-    except CallsheetError as fault:
+    except (CallsheetError, OSError) as fault:
         return [str(fault)]
     if not owed:
         return []

@@ -1,0 +1,52 @@
+"""One try at the weekly job in a process of its own, so that its memory is given back and a crash is survived."""
+
+import multiprocessing
+import signal
+from datetime import date
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from config.errors import CallsheetError
+from config.loading import load_settings
+from jobs import logs
+from jobs.delivery.signals import plain_cause
+
+LONGEST_RUN_HOURS = 12
+
+
+def attempt(config: Path, as_of: date) -> list[str]:
+    """Returns the deliveries still pending, or raises what the run raised."""
+    processes = multiprocessing.get_context("spawn")
+    inbox, outbox = processes.Pipe(duplex=False)
+    child = processes.Process(target=_run, args=(config, as_of, logs.chosen(), outbox))
+    with inbox:
+        with outbox:
+            child.start()
+        try:
+            if not inbox.poll(LONGEST_RUN_HOURS * 3600):
+                child.kill()
+                raise CallsheetError(f"The run was stopped after {LONGEST_RUN_HOURS} hours without an end.")
+            result: list[str] | CallsheetError = inbox.recv()
+        except EOFError:
+            raise CallsheetError("The run was killed before it ended, perhaps for lack of memory.") from None
+        finally:
+            child.join()
+    if isinstance(result, CallsheetError):
+        raise result
+    return result
+
+
+def _run(config: Path, as_of: date, log_choices: tuple[bool, bool], outbox: Connection) -> None:
+    # Ctrl-C and service managers signal every process of the group; a run under way is left to finish.
+    for stop in signal.SIGINT, signal.SIGTERM:
+        signal.signal(stop, signal.SIG_IGN)
+    logs.set_up(*log_choices)
+    try:
+        from jobs.weekly import Options, run_week
+
+        outbox.send(run_week(load_settings(config), Options(as_of=as_of)).pending)
+    except CallsheetError as fault:
+        outbox.send(fault)
+    except Exception as fault:
+        logs.log.error("%s", fault, exc_info=not isinstance(fault, OSError))
+        outbox.send(CallsheetError(plain_cause(fault)))
