@@ -1,0 +1,48 @@
+# Everything is installed inside the checkout: uv in .tools (unless you have it), the rest in .venv.
+PYTHON ?= python3
+VENV ?= .venv
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+INSTALL = $(UV) pip install --quiet --python $(VENV) --compile-bytecode --constraint constraints.txt
+# Homebrew keeps Pango outside the places where macOS looks for libraries.
+RUN = $(if $(filter Darwin,$(shell uname)),DYLD_FALLBACK_LIBRARY_PATH=/opt/homebrew/lib:/usr/local/lib) $(VENV)/bin/
+
+.PHONY: demo test lint benchmark install pins
+
+demo: install
+	$(RUN)callsheet demo
+
+install: $(VENV)/.installed
+
+test: $(VENV)/.developing
+	PATH="$(abspath $(dir $(UV))):$$PATH" $(RUN)pytest --numprocesses auto --dist worksteal
+
+lint: $(VENV)/.developing
+	$(RUN)ruff check .
+	$(RUN)ruff format --check .
+	$(RUN)mypy
+	$(RUN)lint-imports
+
+# make benchmark OF=speed (or commands, accuracy, weeks, crashes) ARGS=...
+OF ?= speed
+benchmark: $(VENV)/.developing
+	$(INSTALL) --group peers
+	$(RUN)python -m benchmarks.$(OF) $(ARGS)
+
+pins: | $(UV)
+	$(UV) pip compile --quiet --python-version 3.11 --all-extras --group dev --group peers \
+		--no-header --no-annotate --upgrade --output-file constraints.txt pyproject.toml
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(UV)
+	test -d $(VENV) || $(UV) venv --quiet --python '$(or $(PYTHON_VERSION),>=3.11)' $(VENV)
+	$(INSTALL) --editable .
+	@$(RUN)python -c 'import weasyprint' >/dev/null 2>&1 || sh .ci/install pango || true
+	@touch $@
+
+$(VENV)/.developing: $(VENV)/.installed
+	$(INSTALL) --editable '.[postgres,cluster]' --group dev
+	@touch $@
+
+.tools/bin/uv:
+	$(PYTHON) -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv .tools/pip || sh .ci/install pip
+	$$(test -x .tools/pip/bin/pip && echo .tools/pip/bin/python || echo $(PYTHON)) -m pip install --quiet \
+		--target .tools --constraint constraints.txt uv
