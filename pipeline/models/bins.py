@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pipeline.arrays import Codes, Floats
 from pipeline.models.scorecard import Axis, CategoryAxis, Spread
 
-Bins = NDArray[np.uint8] | NDArray[np.uint16]
+Bins = NDArray[np.unsignedinteger]
 
 
 def bin_codes(column: pl.Series, cuts: Sequence[float] | None) -> Bins:
@@ -19,7 +19,7 @@ def bin_codes(column: pl.Series, cuts: Sequence[float] | None) -> Bins:
         missing = len(column.dtype.categories)
         return column.to_physical().cast(pl.UInt8 if missing < 256 else pl.UInt16).fill_null(missing).to_numpy()
     values = column.to_numpy()
-    codes = np.zeros(len(values), dtype=np.uint8 if len(cuts) < 255 else np.uint16)
+    codes: Bins = np.zeros(len(values), dtype=np.uint8 if len(cuts) < 255 else np.uint16)
     # Counting the cuts passed is branch-free, and several times quicker than a binary search.
     for cut in cuts:
         codes += (values > cut).view(np.uint8)

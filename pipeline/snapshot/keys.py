@@ -55,7 +55,8 @@ def row_keys(frame: pl.DataFrame, columns: Sequence[str]) -> Keys:
 def draw(keys: Keys, salt: str) -> Floats:
     """Each customer's own number in [0, 1). Different salts give independent draws."""
     seed = np.uint64(int.from_bytes(hashlib.sha256(salt.encode()).digest()[:8], "little"))
-    return (_scramble(keys ^ seed) >> np.uint64(11)).view(np.int64) * 2.0**-53
+    draws: Floats = np.multiply((_scramble(keys ^ seed) >> np.uint64(11)).view(np.int64), 2.0**-53)
+    return draws
 
 
 class KeySet:
