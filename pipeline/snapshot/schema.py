@@ -4,6 +4,7 @@ A clean frame has LINE, ID, KEY and LEFT, then each column under its name at tra
 numbers as Float64, categories as their `dtype`, shown columns as String. Null is missing.
 """
 
+import math
 from typing import Literal
 
 import polars as pl
@@ -30,8 +31,15 @@ class Number(Record):
     name: str
     low: float | None = None
     high: float | None = None
+    flag: bool = False
+    """It held only 0 and 1, so a later export may spell them as no and yes."""
     formula: str | None = None
     """Set where the column is derived."""
+
+    def within(self, low: float, high: float) -> "Number":
+        """An infinite bound is no bound, and JSON could not store it."""
+        bounds = {"low": low, "high": high}
+        return self.model_copy(update={side: bound for side, bound in bounds.items() if math.isfinite(bound)})
 
 
 class Category(Record):
@@ -61,3 +69,7 @@ class Cleaning(Record):
     bill: str | None = None
     tenure: str | None = None
     left_out: tuple[LeftOut, ...] = ()
+    bill_leaks: tuple[LeftOut, ...] = ()
+    """Inputs of the churn model that would give the bill away to the bill model."""
+    stayed: tuple[str, ...] = ()
+    """The history's own label values for "stayed", folded."""

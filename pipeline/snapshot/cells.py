@@ -1,0 +1,77 @@
+"""Cleans one column at a time. Words are looked at once for each distinct value, never for each row."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from pipeline.snapshot.formats.pieces import NOT_A_NUMBER
+from pipeline.snapshot.numbers import means_no_number, parse_numbers
+from pipeline.snapshot.schema import Category, Number
+from pipeline.snapshot.spelling import fold_flag, folder_for
+from pipeline.snapshot.table import FAULTS, LINE
+
+NEW_CATEGORY = "new category"
+OUT_OF_RANGE = "outside the valid range"
+
+
+class Faults:
+    """Collects what is set aside in one piece."""
+
+    def __init__(self, lines: pl.Series) -> None:
+        self._lines = lines
+        self.found = [pl.DataFrame(schema=FAULTS)]
+
+    def add(self, where: pl.Series, cells: pl.Series, column: str | None, cause: str) -> None:
+        if where.any():
+            rows = where.arg_true()
+            found = pl.DataFrame({LINE: self._lines.gather(rows), "value": as_text(cells.gather(rows))})
+            self.found.append(
+                found.select(LINE, pl.lit(column, pl.String).alias("column"), "value", cause=pl.lit(cause))
+            )
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    text = cells.cast(pl.String)
+    return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
+
+
+def per_value(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Converts the distinct cells, as String, and hands each row its cell's result."""
+    cells = cells if cells.dtype == pl.Categorical else as_text(cells).cast(pl.Categorical)
+    distinct = cells.unique().drop_nulls()
+    codes = distinct.to_physical().to_numpy()
+    places = np.zeros(codes.max(initial=0) + 1, dtype=np.uint32)
+    places[codes] = np.arange(len(codes))
+    return convert(distinct.cast(pl.String)).gather(pl.Series(places).gather(cells.to_physical()))
+
+
+def clean_number(column: Number, cells: pl.Series, faults: Faults) -> pl.Series:
+    numbers = cells
+    if not cells.dtype.is_numeric():
+        numbers = per_value(cells, _flag_numbers)
+        if numbers.null_count() > cells.null_count():
+            faults.add(numbers.is_null() & ~per_value(cells, means_no_number), cells, column.name, NOT_A_NUMBER)
+    inside = numbers.is_between(
+        -np.inf if column.low is None else column.low, np.inf if column.high is None else column.high
+    )
+    if not inside.all():
+        faults.add(~inside, numbers, column.name, OUT_OF_RANGE)
+        numbers = pl.select(pl.when(inside).then(numbers)).to_series()
+    return numbers.alias(column.name)
+
+
+def clean_category(column: Category, cells: pl.Series, faults: Faults) -> pl.Series:
+    fold = folder_for([*column.levels, *column.rare])
+    unseen = len(column.levels)
+    codes: dict[str, int | None] = dict.fromkeys(map(fold, column.rare), unseen - 1)
+    codes |= {fold(level): code for code, level in enumerate(column.levels)} | {"": None}
+    coded = per_value(
+        cells, lambda distinct: pl.Series([codes.get(fold(cell), unseen) for cell in distinct], dtype=pl.UInt8)
+    )
+    faults.add(coded == unseen, cells, column.name, NEW_CATEGORY)
+    return coded.cat.to(column.dtype).alias(column.name)
+
+
+def _flag_numbers(distinct: pl.Series) -> pl.Series:
+    return parse_numbers(pl.Series(map(fold_flag, distinct), dtype=pl.String))

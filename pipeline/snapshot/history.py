@@ -1,0 +1,84 @@
+"""Reads past customers with known outcomes, and learns the cleaning from them."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from config.errors import InputError, SettingsError
+from config.settings import Settings
+from pipeline.snapshot.keys import id_keys, row_keys
+from pipeline.snapshot.labels import STRAY_SHARE, read_labels, stayed_values, unread_labels
+from pipeline.snapshot.learning import learn_cleaning
+from pipeline.snapshot.names import listed
+from pipeline.snapshot.roles import match_roles
+from pipeline.snapshot.sample import take_sample
+from pipeline.snapshot.schema import ID, KEY, LEFT, WEIGHT, Cleaning
+from pipeline.snapshot.table import LINE, Table
+
+LEAST_ROWS = 50
+LEAST_OF_EACH = 10
+"""Leavers and stayers: two of each in every fold."""
+
+
+@dataclass(frozen=True)
+class History:
+    name: str
+    has_ids: bool
+    cleaning: Cleaning
+    bill_frame: pl.DataFrame
+    """One clean row a customer, with or without an outcome, in an order that does not depend on the file's."""
+    frame: pl.DataFrame
+    """Those with an outcome."""
+    faults: pl.DataFrame
+    """The cells that were outside their range."""
+    notes: tuple[str, ...]
+    """How label values with no usual meaning were read."""
+
+
+def read_history(table: Table, settings: Settings) -> History:
+    roles = match_roles(table, settings.columns)
+    sample = take_sample(table, [*filter(None, [roles.id]), roles.label, *roles.candidates], roles.id, roles.label)
+    labels = sample.text[roles.label]
+    stayed = stayed_values(labels, settings.columns.left)
+    left = read_labels(labels, settings.columns.left, stayed).alias(LEFT)
+    unread = unread_labels(labels, left)
+    _check_enough(table, left, unread, settings)
+
+    learned = learn_cleaning(sample, left, roles)
+    rows = learned.frame.with_columns(sample.text[LINE], left, pl.lit(1.0).alias(WEIGHT))
+    if roles.id:
+        rows = rows.with_columns(sample.text.select(ID, KEY)).sort(KEY)
+    else:
+        rows = rows.sort(pl.Series(row_keys(rows, learned.frame.columns)), LEFT)
+        ids = pl.int_range(1, rows.height + 1, eager=True).cast(pl.String)
+        rows = rows.with_columns(ids.alias(ID), pl.Series(KEY, id_keys(ids)))
+    rows = rows.select(LINE, ID, KEY, LEFT, *learned.frame.columns, WEIGHT)
+
+    notes = [f"In {roles.label!r}, {listed(stayed)} counts as stayed: columns.left does not name it."] if stayed else []
+    if len(unread):
+        notes.append(
+            f"In {roles.label!r}, {_examples(unread)} is no known outcome: {len(unread):,} rows teach nothing."
+        )
+    cleaning = learned.cleaning.model_copy(update={"stayed": stayed})
+    return History(table.name, bool(roles.id), cleaning, rows, rows.drop_nulls(LEFT), learned.faults, tuple(notes))
+
+
+def _check_enough(table: Table, left: pl.Series, unread: pl.Series, settings: Settings) -> None:
+    if not settings.columns.left and len(unread) > STRAY_SHARE * left.count():
+        raise SettingsError(
+            f"{table.name}: it is not clear whether {_examples(unread)} in {unread.name!r} means that a customer left. "
+            'List the values that mean "left" in columns.left, or pass --left to `callsheet init`.'
+        )
+    leavers = int(left.sum())
+    if left.count() < LEAST_ROWS or min(leavers, left.count() - leavers) < LEAST_OF_EACH:
+        hint = f" The outcome {_examples(unread)} is not understood; check columns.left." if len(unread) else ""
+        raise InputError(
+            f"{table.name} has too little history to learn from: {left.count():,} customers with a known outcome, of "
+            f"whom {leavers:,} left. At least {LEAST_ROWS} are needed, among them {LEAST_OF_EACH} who left and "
+            f"{LEAST_OF_EACH} who stayed; a useful model takes some hundreds of leavers. "
+            f"Point data.history at more past customers.{hint}"
+        )
+
+
+def _examples(cells: pl.Series) -> str:
+    return listed(cells.unique().sort())

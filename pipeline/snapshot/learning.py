@@ -1,0 +1,157 @@
+"""Learns from a history how each column is cleaned, and which ones the models may use."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from config.errors import InputError, SettingsError
+from pipeline.snapshot.bill_leakage import bill_leaks
+from pipeline.snapshot.cells import Faults, clean_category, clean_number, per_value
+from pipeline.snapshot.formulas import evaluate_formula
+from pipeline.snapshot.keys import row_keys
+from pipeline.snapshot.kinds import UNUSABLE, Kind, holds_numbers, kind_of
+from pipeline.snapshot.leakage import churn_leak, presence_leak
+from pipeline.snapshot.levels import learn_levels
+from pipeline.snapshot.numbers import means_no_number
+from pipeline.snapshot.ranges import learn_range
+from pipeline.snapshot.roles import Roles
+from pipeline.snapshot.sample import Sample
+from pipeline.snapshot.schema import OTHER, Category, Cleaning, LeftOut, Number
+from pipeline.snapshot.table import LINE
+
+LEAST_BILLS = 20
+MOST_POOLED = 0.8
+
+
+@dataclass(frozen=True)
+class Learned:
+    cleaning: Cleaning
+    frame: pl.DataFrame
+    """The sample's rows, cleaned."""
+    faults: pl.DataFrame
+
+
+def learn_cleaning(sample: Sample, left: pl.Series, roles: Roles) -> Learned:
+    kinds = {name: _kind(sample.text[name], roles) for name in roles.candidates}
+    faults = Faults(sample.text[LINE])
+    columns, frame = _clean(sample, kinds, roles, faults)
+
+    labelled, outcomes = left.is_not_null(), left.drop_nulls().to_numpy()
+    left_out: dict[str, LeftOut] = {}
+    for name in (name for name in [*kinds, *roles.derived] if name not in roles.withheld):
+        if name in columns:
+            leak = churn_leak(frame[name].filter(labelled), outcomes) or _inherited_leak(name, frame, left, roles)
+            flaw = _flaw(frame[name])
+        else:
+            blank = per_value(sample.text[name], means_no_number).fill_null(True)
+            leak, flaw = presence_leak(~blank.filter(labelled).to_numpy(), outcomes), UNUSABLE[kinds[name]]
+        leak = None if name in roles.allowed else leak
+        if reason := leak or flaw:
+            left_out[name] = LeftOut(column=name, reason=reason, leak=bool(leak) or kinds.get(name) == "id")
+
+    inputs = [name for name in columns if name not in left_out and name not in roles.withheld]
+    if not inputs:
+        raise InputError(f"{sample.table.name} has no column to learn from. " + _reasons(left_out))
+    bill_inputs, giveaways = _bill_inputs(frame, inputs, roles)
+    needed = {*inputs, roles.bill, roles.tenure}
+    needed = needed.union(*(sources for name, sources in roles.sources.items() if name in needed))
+    cleaning = Cleaning(
+        columns=tuple(column for name, column in columns.items() if name in needed),
+        churn_inputs=tuple(inputs),
+        bill_inputs=bill_inputs,
+        bill=roles.bill,
+        tenure=roles.tenure,
+        left_out=tuple(left_out.values()),
+        bill_leaks=giveaways,
+    )
+    return Learned(cleaning, frame.select(frame[one.name] for one in cleaning.columns), pl.concat(faults.found))
+
+
+def _kind(text: pl.Series, roles: Roles) -> Kind:
+    if text.name in roles.numeric:
+        if holds_numbers(text):
+            return "number"
+        if text.name in (roles.bill, roles.tenure) or kind_of(text) != "empty":
+            raise SettingsError(
+                f"{text.name!r} is named as the bill, the tenure or in columns.valid, but does not hold numbers."
+            )
+    if text.name.startswith(("__", "^")) or text.name == "*":
+        return "reserved"
+    kind = kind_of(text)
+    if kind in ("empty", "constant"):
+        return kind
+    if text.name in roles.categorical:
+        return "category"
+    if text.name in roles.allowed and kind in UNUSABLE:
+        return "number" if holds_numbers(text) else "category"
+    return kind
+
+
+def _clean(
+    sample: Sample, kinds: dict[str, Kind], roles: Roles, faults: Faults
+) -> tuple[dict[str, Number | Category], pl.DataFrame]:
+    numbers = sample.numbers([name for name, kind in kinds.items() if kind == "number"])
+    columns: dict[str, Number | Category] = {}
+    frame = sample.text.select(LINE)
+    for name in [*(name for name, kind in kinds.items() if kind not in UNUSABLE), *roles.derived]:
+        formula = roles.derived.get(name)
+        if formula is None:
+            cells = numbers[name] if kinds[name] == "number" else sample.text[name]
+        else:
+            cells = evaluate_formula(formula, frame, f"columns.derived.{name}").alias(name)
+            cells = cells.cast(pl.String) if name in roles.categorical else cells
+        if cells.dtype == pl.String:
+            columns[name] = category = learn_levels(cells, formula)
+            frame = frame.with_columns(clean_category(category, cells, faults))
+        else:
+            columns[name] = number = _learn_number(cells, roles)
+            frame = frame.with_columns(clean_number(number, cells, faults))
+    return columns, frame
+
+
+def _learn_number(cells: pl.Series, roles: Roles) -> Number:
+    name, values = cells.name, cells.drop_nulls()
+    number = Number(name=name, formula=roles.derived.get(name))
+    if name in roles.valid:
+        number = number.within(*roles.valid[name])
+    elif number.formula is None:
+        is_bill, is_tenure = name == roles.bill, name == roles.tenure
+        number = number.within(*learn_range(name, values.to_numpy(), is_bill=is_bill, is_tenure=is_tenure))
+    is_flag = number.formula is None and values.is_in([0.0, 1.0]).mean() == 1
+    return number.model_copy(update={"flag": is_flag})
+
+
+def _flaw(values: pl.Series) -> str | None:
+    if values.n_unique() < 2:
+        return UNUSABLE["constant" if values.count() else "empty"]
+    if isinstance(values.dtype, pl.Enum) and (values.cast(pl.String) == OTHER).sum() > MOST_POOLED * values.count():
+        return UNUSABLE["text"]
+    return None
+
+
+def _inherited_leak(name: str, frame: pl.DataFrame, left: pl.Series, roles: Roles) -> str | None:
+    for source in sorted(roles.sources.get(name, frozenset()) - roles.allowed):
+        if churn_leak(frame[source].filter(left.is_not_null()), left.drop_nulls().to_numpy()):
+            return f"it is derived from {source!r}, which gives the outcome away"
+    return None
+
+
+def _bill_inputs(frame: pl.DataFrame, inputs: list[str], roles: Roles) -> tuple[tuple[str, ...], tuple[LeftOut, ...]]:
+    if roles.bill is None:
+        return (), ()
+    if (count := frame[roles.bill].count()) < LEAST_BILLS:
+        raise InputError(
+            f"The history has {count} believable bills in {roles.bill!r}, and at least {LEAST_BILLS} are needed. "
+            "Check columns.valid, or remove columns.bill."
+        )
+    numbers = [name for name in inputs if name != roles.bill and frame[name].dtype.is_numeric()]
+    rows = frame.sort(pl.Series(row_keys(frame, [roles.bill, *numbers])))
+    found = bill_leaks(rows.select(numbers), rows[roles.bill], roles.tenure)
+    leaks = tuple(leak for leak in found if leak.column not in roles.allowed)
+    barred = {roles.bill, *(leak.column for leak in leaks)}
+    return tuple(name for name in inputs if barred.isdisjoint({name, *roles.sources.get(name, ())})), leaks
+
+
+def _reasons(left_out: dict[str, LeftOut]) -> str:
+    reasons = "".join(f"{one.column!r} is left out: {one.reason}. " for one in list(left_out.values())[:10])
+    return f"{reasons}Export more about each customer, or let a column in with columns.allow."

@@ -1,0 +1,101 @@
+"""Matches the columns that the settings name with a history's own."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from config.errors import SettingsError
+from config.settings import Columns
+from pipeline.snapshot.formulas import formula_columns
+from pipeline.snapshot.names import find_column, fold_name, require_column
+from pipeline.snapshot.table import Table
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The `[columns]` table, each column spelled as the history spells it."""
+
+    id: str | None
+    label: str
+    bill: str | None
+    tenure: str | None
+    withheld: frozenset[str]
+    """Ignored or shown: no input of any model."""
+    allowed: frozenset[str]
+    categorical: frozenset[str]
+    valid: dict[str, tuple[float, float]]
+    derived: dict[str, str]
+    sources: dict[str, frozenset[str]]
+    """What each derived column reads, also through other derived columns."""
+    candidates: tuple[str, ...]
+    """The columns to clean, in an order that does not depend on the file's."""
+
+    @property
+    def numeric(self) -> set[str]:
+        return {*filter(None, [self.bill, self.tenure]), *self.valid}
+
+
+def match_roles(table: Table, columns: Columns) -> Roles:
+    label = require_column(table, columns.churned, "who left, columns.churned")
+    id_column = require_column(table, columns.id, "the customer's id, columns.id") if columns.id else None
+    known = [*table.columns, *columns.derived]
+
+    def named(names: Iterable[str], setting: str) -> list[str]:
+        return [_require(known, name, setting, table) for name in names]
+
+    def one(name: str | None, setting: str) -> str | None:
+        found = name and (find_column(columns.derived, name) or require_column(table, name, setting))
+        if found and found in (label, id_column):
+            raise SettingsError(f"{setting} names {found!r}, which is already the id or the label.")
+        return found or None
+
+    shown = {found for name in columns.show if (found := find_column(known, name))}
+    # A column to ignore may be absent from the history, but a slip of the pen must not let one in.
+    ignored = named((name for name in columns.ignore if _closest(known, name)), "columns.ignore")
+    bill, tenure = one(columns.bill, "columns.bill"), one(columns.tenure, "columns.tenure")
+    sources = _sources(
+        table,
+        columns,
+        barred={label: "the label", id_column or "": "the id"}
+        | dict.fromkeys(shown - {bill, tenure}, "in columns.show"),
+    )
+    withheld = frozenset({*shown, *ignored})
+    skipped = {label, id_column, *withheld} - {bill, tenure}.union(*sources.values()) - {None}
+    return Roles(
+        id=id_column,
+        label=label,
+        bill=bill,
+        tenure=tenure,
+        withheld=withheld,
+        allowed=frozenset(named(columns.allow, "columns.allow")),
+        categorical=frozenset(named(columns.categorical, "columns.categorical")),
+        valid=dict(zip(named(columns.valid, "columns.valid"), columns.valid.values(), strict=True)),
+        derived=columns.derived,
+        sources=sources,
+        candidates=tuple(sorted(set(table.columns) - skipped, key=lambda name: (fold_name(name), name))),
+    )
+
+
+def _sources(table: Table, columns: Columns, barred: dict[str, str]) -> dict[str, frozenset[str]]:
+    sources: dict[str, frozenset[str]] = {}
+    for name, formula in columns.derived.items():
+        setting = f"columns.derived.{name}"
+        if find_column([*table.columns, *sources], name) or name.startswith("__"):
+            raise SettingsError(f"{setting}: that name is taken. Choose another.")
+        read = {_require([*table.columns, *sources], one, setting, table) for one in formula_columns(formula, setting)}
+        if misused := sorted(read & barred.keys()):
+            raise SettingsError(f"{setting} reads {misused[0]!r}, which is {barred[misused[0]]}. No model may use it.")
+        sources[name] = frozenset(read.union(*(sources.get(one, ()) for one in read)))
+    return sources
+
+
+def _require(known: list[str], name: str, setting: str, table: Table) -> str:
+    if (found := find_column(known, name)) is not None:
+        return found
+    hint = f" Did you mean {close!r}?" if (close := _closest(known, name)) else ""
+    raise SettingsError(f"{setting} names {name!r}, which is not a column of {table.name}.{hint}")
+
+
+def _closest(known: list[str], name: str) -> str | None:
+    by_folded = {fold_name(column): column for column in known}
+    return next((by_folded[close] for close in difflib.get_close_matches(fold_name(name), by_folded, 1, 0.8)), None)
