@@ -63,9 +63,9 @@ class Columns(Section):
 class Costs(Section):
     currency: str = Field(default="USD", pattern=r"^[A-Za-z]{3}$")
     """The ISO code of the currency of every amount."""
-    offer: float = Field(default=40, ge=0, lt=1e18)
+    offer: float = Field(default=40.0, ge=0, lt=1e18)
     """What one call and its offer cost."""
-    lost_customer: Annotated[float | str, BeforeValidator(_amount_or_formula)] = 300
+    lost_customer: Annotated[float | str, BeforeValidator(_amount_or_formula)] = 300.0
     """What losing a customer costs: an amount, or a formula over columns and `remaining_months`."""
     save_rate: float = Field(default=0.3, gt=0, le=1)
     """The share of would-be leavers that a call keeps."""

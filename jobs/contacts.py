@@ -43,7 +43,9 @@ def read_contacts(workspace: Workspace, as_of: date, scratch: Path) -> Contacts:
     settings = workspace.settings
     weeks = workspace.weeks() if settings.columns.id else []
     replaced = [WeekFolder(path) for path in sorted(workspace.replaced.glob("*"))]
-    tables, alerts, results = {}, [], [pl.DataFrame(schema=_RESULTS)]
+    tables: dict[str, Table] = {}
+    alerts: list[Alert] = []
+    results = [pl.DataFrame(schema=_RESULTS)]
     for file in _result_files(settings, [*weeks, *replaced]) if settings.columns.id else ():
         source = Source(path=str(file))
         table = open_table(source, settings.data, settings.folder, scratch, wanted=["customer_id", RESULT])

@@ -26,8 +26,6 @@ class Stopwatch:
 
 
 def make_manifest(settings: Settings, tables: Mapping[str, Table], content: str, watch: Stopwatch) -> Manifest:
-    # A source's address may hold credentials; its table's name never does.
-    addresses = {"snapshots", "history", "cancellations", "do_not_call"}
     return Manifest(
         created=datetime.now(UTC),
         inputs={
@@ -35,7 +33,7 @@ def make_manifest(settings: Settings, tables: Mapping[str, Table], content: str,
             for role, table in tables.items()
         },
         content=content,
-        settings=settings.model_dump(mode="json", exclude={"data": addresses, "storage": {"scratch"}}),
+        settings=settings.model_dump(mode="json", exclude={"storage": {"scratch"}}),
         versions={"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
         timings=watch.timings,
     )

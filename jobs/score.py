@@ -62,7 +62,7 @@ def _score_piece(tools: tuple[Cleaner, Predictor], piece: Piece) -> Rows:
 
 def _write_parquet(path: Path, frames: Iterator[pl.DataFrame]) -> None:
     """By way of parts on disk, so that memory does not grow with the file."""
-    parts = []
+    parts: list[Path] = []
     for frame in frames:
         parts.append(path.with_name(f"{len(parts)}.arrow"))
         frame.write_ipc(parts[-1])

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 
-from pipeline.snapshot.history import read_history
-
 from config.settings import Settings
 from jobs.files import publish_folder
 from jobs.logs import log, progress
@@ -16,6 +14,7 @@ from pipeline.models.evaluation import EVALUATION_STEPS, evaluate
 from pipeline.models.training import TRAINING_STEPS, Trained, train_model
 from pipeline.report.model_report import model_html
 from pipeline.report.pages import check_look
+from pipeline.snapshot.history import read_history
 
 
 def train(settings: Settings, as_of: date) -> StoredModel:
@@ -32,6 +31,10 @@ def fit_and_store(workspace: Workspace, as_of: date, folder: Path, *, report: bo
     with workspace.scratch() as scratch, progress("Training", TRAINING_STEPS + EVALUATION_STEPS + 2) as step:
         step("Reading the history")
         history = read_history(open_history(settings, scratch, as_of), settings)
+        for note in history.notes:
+            log.warning("%s", note)
+        for column in history.cleaning.bill_leaks:
+            log.info("Left %r out of the bill model: %s", column.column, column.reason)
         for column in history.cleaning.left_out:
             # A leak is named even where nobody watches, since leaving it out overrules the user's file.
             (log.warning if column.leak else log.info)("Left out %r: %s", column.column, column.reason)

@@ -88,7 +88,7 @@ def _build(workspace: Workspace, options: Options, scratch: Path) -> WeekFolder:
         plan = make_plan(settings, stored, snapshot, contacts, cancellations, shelf, scratch, as_of)
         tally = score_and_select(plan, mapper)
         rows, content = row_counts(tally), f"{tally.content % 2**64:016x}"
-        check_content(rows, content, stored.facts.inputs, previous, options.accept)
+        check_content(rows, content, plan.read_inputs, previous, options.accept)
         gather(plan, week)
         contacts.opted_out.write_parquet(week.path / OPT_OUTS)
         watch.lap("score and select")

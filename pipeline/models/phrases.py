@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from pipeline.models.scorecard import Gap, Scorecard
+from pipeline.models.scorecard import Scorecard
 from pipeline.snapshot.schema import OTHER, UNSEEN
 from pipeline.words import label, sentence
 
@@ -18,16 +18,13 @@ def rounded(values: pl.Series) -> pl.Series:
 
 def phrase(card: Scorecard, values: pl.Series) -> pl.Series:
     """Such as "Support tickets: 3; most customers have 0 or 1". `values` is named after its input."""
-    title, spread, gap = _title(card, values.name), card.spreads[values.name], _gap(card, values.name)
+    spread = card.spreads[values.name]
     if isinstance(values.dtype, pl.Enum):
         said = {
             level: f"{_level(level)}, like {_share(share)} of customers"
             for level, share in zip(values.dtype.categories[:-1], spread.shares[:-1], strict=True)
         }
-        return _titled(title, values, _VALUE.cast(pl.String).replace(said | {UNSEEN: _level(UNSEEN)}))
-    if gap:
-        side = pl.when(_VALUE < 0).then(pl.lit(" below")).otherwise(pl.lit(" above"))
-        return _titled(title, values, _digits(_VALUE.abs()) + side + " that of similar customers")
+        return _titled(values, _VALUE.cast(pl.String).replace(said | {UNSEEN: _level(UNSEEN)}))
     low, middle, high = spread.usual or (0.0, 0.0, 0.0)
     least, typical, most = pl.DataFrame([low, middle, high]).select(_digits(_readable(_VALUE))).to_series()
     span = least if least == most else f"{least} {'or' if high - low == 1 and low % 1 == 0 else 'to'} {most}"
@@ -36,34 +33,21 @@ def phrase(card: Scorecard, values: pl.Series) -> pl.Series:
         .then(pl.lit(f"; the typical customer has {typical}"))
         .otherwise(pl.lit(f"; most customers have {span}"))
     )
-    return _titled(title, values, _digits(_VALUE) + comparison)
+    return _titled(values, _digits(_VALUE) + comparison)
 
 
 def heading(card: Scorecard, values: pl.Series) -> pl.Series:
     """Such as "Support tickets: higher than usual"."""
-    title = _title(card, values.name)
     if isinstance(values.dtype, pl.Enum):
-        return _titled(title, values, _VALUE.cast(pl.String).replace({name: _level(name) for name in (OTHER, UNSEEN)}))
-    if _gap(card, values.name):
-        middle, than = 0.0, "for similar customers"
-    else:
-        middle, than = (card.spreads[values.name].usual or (0.0, 0.0, 0.0))[1], "usual"
-    side = pl.when(middle < _VALUE).then(pl.lit(f"higher than {than}"))
-    side = side.when(middle > _VALUE).then(pl.lit(f"lower than {than}"))
-    return _titled(title, values, side.when(middle == _VALUE).then(pl.lit("the usual figure")))
+        return _titled(values, _VALUE.cast(pl.String).replace({name: _level(name) for name in (OTHER, UNSEEN)}))
+    middle = (card.spreads[values.name].usual or (0.0, 0.0, 0.0))[1]
+    sides = {1.0: "higher than usual", -1.0: "lower than usual", 0.0: "the usual figure"}
+    return _titled(values, (_VALUE - middle).sign().replace_strict(sides, default=None))
 
 
-def _titled(title: str, values: pl.Series, text: pl.Expr) -> pl.Series:
+def _titled(values: pl.Series, text: pl.Expr) -> pl.Series:
+    title = sentence(label(values.name))
     return values.to_frame().select(pl.lit(f"{title}: ") + text.fill_null("not recorded")).to_series()
-
-
-def _gap(card: Scorecard, name: str) -> Gap | None:
-    return next((made for made in card.made if made.name == name and isinstance(made, Gap)), None)
-
-
-def _title(card: Scorecard, name: str) -> str:
-    gap = _gap(card, name)
-    return sentence(label(gap.column if gap else name))
 
 
 def _level(level: str) -> str:

@@ -75,7 +75,8 @@ def slope_values(slope: Slope, inputs: pl.DataFrame) -> Floats:
 
 
 def probability(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(log_odds, -30, 30)))
+    chance: Floats = 1 / (1 + np.exp(-np.clip(log_odds, -30, 30)))
+    return chance
 
 
 def risk(card: Scorecard, frame: pl.DataFrame) -> Floats:

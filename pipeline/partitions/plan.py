@@ -40,6 +40,13 @@ class Plan:
     def indexes(self) -> range:
         return range(len(self.pieces))
 
+    @property
+    def read_inputs(self) -> list[str]:
+        """The snapshot's own columns that either model needs."""
+        cleaning = self.predictor.model.cleaning
+        used = {*cleaning.churn_inputs, *cleaning.bill_inputs}
+        return [column.name for column in cleaning.columns if column.name in used and column.formula is None]
+
 
 class Mapper(Protocol):
     """Applies a step to each item, here or on a cluster, and returns the results in order."""
