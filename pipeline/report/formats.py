@@ -10,6 +10,7 @@ from babel import Locale, UnknownLocaleError, dates, numbers
 
 from config.errors import SettingsError
 
+MILLION = 1e6
 NO_FIGURE = "–"
 FILTERS = ("number", "decimal", "about", "counted", "percent", "points", "money", "price", "short_money", "date")
 
@@ -55,11 +56,13 @@ class Formats:
         """An amount for one customer or unit: with cents, and with two figures however small it is."""
         cents = numbers.get_currency_precision(self.currency) if value % 1 and abs(value) < 1000 else 0
         needed = 1 - math.floor(math.log10(abs(value))) if 1e-6 < abs(value) < 1 else 0
-        return self.money(value, max(cents, needed))
+        return self.money(value, max(cents, needed)) if abs(value) < MILLION else self.short_money(value)
 
     def short_money(self, value: float) -> str:
-        """For narrow places: shortened from ten million up."""
-        return self.money(value) if abs(value) < 1e7 else self._compact(value, "money", 1)
+        """For narrow places: three figures, from a million up."""
+        if abs(value) < MILLION:
+            return self.money(value)
+        return self._compact(value, "money", 2 - int(math.log10(abs(value))) % 3)
 
     def date(self, day: date) -> str:
         return dates.format_date(day, "medium", self.locale)
@@ -73,7 +76,7 @@ class Formats:
         digits = max(0, -math.floor(math.log10(step * (100 if unit == "percent" else 1)) + 1e-9))
         if unit == "percent":
             return self.percent(value, digits)
-        if step >= 5000 and abs(value) >= step / 2:
+        if step >= 5000 and step / 2 <= abs(value) <= 100 * step:
             return self._compact(value, unit, 2)
         return self.money(value, digits) if unit == "money" else self.number(value, digits)
 

@@ -7,6 +7,7 @@ from shutil import which
 
 from config.errors import CallsheetError
 
+SMALLER_TYPE = ("11.5px", "10px", "9px")
 PANGO_COMMANDS = {
     "apt-get": "sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fonts-liberation",
     "dnf": "sudo dnf install pango liberation-sans-fonts",
@@ -21,14 +22,20 @@ class PdfUnavailableError(CallsheetError):
 
 
 def to_pdf(html: str) -> bytes:
+    """A page with <meta name="most-pages" content="N"> is set in smaller type if it would run longer."""
     try:
         # Without Pango the import prints a banner of its own.
         with redirect_stdout(StringIO()):
-            from weasyprint import HTML
+            from weasyprint import CSS, HTML
             from weasyprint.urls import URLFetcher
     except OSError:
         usual = "brew" if sys.platform == "darwin" else "apt-get"
         command = PANGO_COMMANDS[next(filter(which, PANGO_COMMANDS), usual)]
         raise PdfUnavailableError(f"The PDF needs the Pango library. Install it with: {command}") from None
     page = HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"}))
-    return bytes(page.write_pdf(pdf_tags=True))
+    document = page.render(pdf_tags=True)
+    for size in SMALLER_TYPE:
+        if len(document.pages) <= float(document.metadata.custom.get("most-pages", "inf")):
+            break
+        document = page.render(pdf_tags=True, stylesheets=[CSS(string=f"body {{ font-size: {size} !important }}")])
+    return bytes(document.write_pdf(pdf_tags=True))

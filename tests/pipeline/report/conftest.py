@@ -1,3 +1,4 @@
+import shutil
 from datetime import date, datetime
 
 import pytest
@@ -50,14 +51,15 @@ def _usual_week():
         ],
         "reasons": [{"label": "Low tenure", "customers": 120, "share": 0.6}],
         "segments": [{
-            "name": "Tenure under 6 months", "customers": 400, "listed": 120, "past_churn_rate": 0.44, "mean_risk": 0.42,
-            "money_at_risk": 50_400, "expected_gain": 1700, "remaining_months": 14, "action": "call_some",
+            "name": "Tenure under 6 months", "customers": 400, "listed": 120, "past_churn_rate": 0.44,
+            "mean_risk": 0.42, "money_at_risk": 50_400, "expected_gain": 1700, "remaining_months": 14,
+            "action": "call_some",
         }],
         "bills": {
             "column": "monthly_bill", "mean_bill": 31.2, "over_count": 3, "over_total": 410, "under_count": 1,
             "under_total": 25,
             "tariff": {"base": 8, "mae": 2.48, "lines": [
-                {"column": "plan", "kind": "level", "label": "Plus", "against": "Basic", "amount": 23.09, "typical": 23.09},
+                {"column": "plan", "kind": "level", "label": "Plus", "against": "Basic", "amount": 23, "typical": 23},
                 {"column": "minutes", "kind": "per_unit", "label": "each unit", "amount": 0.0121, "typical": 3.1},
             ]},
         },
@@ -94,3 +96,55 @@ def look(tmp_path):
         return Settings.model_validate(tables | {"report": report}).placed_in(tmp_path)
 
     return build
+
+
+@pytest.fixture
+def hostile():
+    return "<script>alert(1)</script> =1+1 $x^2$ {{7*7}} %s Región\r\nBcc: x@example.com " + "Ñandú_W" * 60
+
+
+@pytest.fixture
+def crowded_week(week, hostile):
+    """Every notice at once, with hostile names, 60 inputs and amounts in the billions."""
+    usual, names = week().model_dump(), [f"{hostile}{number}" for number in range(60)]
+
+    def huge(plan):
+        money = {"cost", "revenue_kept", "expected_gain", "random_gain", "money_at_risk"}
+        factors = dict.fromkeys(money, 1_234_567) | dict.fromkeys(["calls", "leavers_reached", "expected_saves"], 9001)
+        return plan | {key: plan[key] * factor for key, factor in factors.items() if key in plan}
+
+    decisions = ("call", "control", "below_threshold", "over_capacity", "cooldown", "do_not_call", "left")
+    line = {"kind": "level", "label": hostile, "against": hostile, "amount": -4.56e9, "typical": -4.56e9}
+    return week(
+        list=huge(usual["list"]),
+        **{part: [huge(plan) for plan in usual[part]] for part in ("strategies", "sizes", "save_rates")},
+        population={"customers": 45_000_000, "decisions": dict.fromkeys(decisions, 41_234_567)},
+        health="alert",
+        health_line="The model picks out leavers less well than it did. " * 6,
+        campaign={
+            "save_rate": -0.123, "low": -0.25, "high": -0.012, "called": 12_345_678, "controls": 1_234_567,
+            "called_churn": 0.56, "control_churn": 0.5, "kept": -1_234_567, "kept_low": -2_345_678,
+            "kept_high": -123_456, "net": -9.87e9, "net_low": -1.2e10, "net_high": -9_876_543,
+            "note": "The calls lose money at present. " * 9,
+        },
+        model={"inputs": names, "leaks": names, "better_than_chance": False},
+        rows={"cells": [{"column": name, "cause": "outside the valid range", "count": 1_234_567} for name in names]},
+        reasons=[{"label": name, "customers": 10, "share": 0.1} for name in names[:6]],
+        segments=[huge(usual["segments"][0]) | {"name": name, "customers": 12_345_678} for name in names[:8]],
+        bills={"over_total": 4e9, "tariff": {"lines": [line | {"column": name} for name in names]}},
+        assumptions={"placeholders": True, "has_ids": False, "capacity": 1_800_200, "lost_customer": hostile},
+    )  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium, kept off the network."""
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
+        yield chromium.new_context(offline=True)
+        chromium.close()

@@ -1,0 +1,32 @@
+import pytest
+
+from pipeline.report.formats import Formats
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "text"),
+    [
+        ("money", -1234.5678, "−$1,235"),
+        ("money", -0.001, "$0"),
+        ("money", 2.5, "$2.50"),
+        ("price", 40, "$40"),
+        ("price", 0.275, "$0.28"),
+        ("price", 0.0121, "$0.012"),
+        ("short_money", 999_999, "$999,999"),
+        ("short_money", -4.56e9, "−$4.56B"),
+        ("percent", 0.3, "30%"),
+        ("percent", 0.0857, "8.6%"),
+        ("percent", 0.996, "99.6%"),
+        ("percent", -0.0001, "0%"),
+        ("about", 0.27, "0.3"),
+        ("about", 120.4, "120"),
+        ("decimal", None, "–"),
+        ("decimal", float("nan"), "–"),
+    ],
+)
+def test_figures_are_written_for_people(name, value, text):
+    assert Formats("en_US", "USD").filters()[name](value) == text
+
+
+def test_a_currency_without_cents_shows_none():
+    assert Formats("es_CL", "clp").price(12990.4) == "$12.990"

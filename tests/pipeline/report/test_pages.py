@@ -1,0 +1,181 @@
+import re
+from html import unescape
+
+import pytest
+from PIL import Image
+
+from config.errors import SettingsError
+from pipeline.report.pages import check_look, report_html
+
+NOTHING = {"calls": 0, "leavers_reached": 0, "expected_saves": 0, "cost": 0, "revenue_kept": 0, "expected_gain": 0}
+EMPTY = NOTHING | dict.fromkeys(["break_even_save_rate", "mean_risk", "lift", "share_of_leavers"])
+MEASURED = {"called": 2000, "controls": 200, "called_churn": 0.4, "control_churn": 0.6, "kept": 400, "note": ""}
+
+CUT_OFF_TEXT = """() => [...document.querySelectorAll('body *:not(svg *)')]
+    .filter(box => box.clientWidth && box.scrollWidth > box.clientWidth + 1).map(box => box.textContent.slice(0, 60))"""
+
+
+@pytest.fixture
+def words(week, look):
+    def read(settings=None, **changes):
+        body = report_html(week(**changes), settings or look()).partition("<body>")[2]
+        return " ".join(unescape(re.sub("<[^>]+>", " ", body)).split())
+
+    return read
+
+
+def test_the_conclusion_comes_first_and_the_measured_result_stands_apart(words):
+    text = words()
+    order = [
+        "Call 200 customers this week to gain about $2,800",
+        "The model is healthy",
+        "Break-even save rate 22%",
+        "Calls down 12, expected gain up $140, customers unchanged",
+        "20% −$800 −$6,080",
+        "Measured so far The effect of the calls is not known yet",
+        "This list earns more than any simpler way",
+        "The gain peaks at this week’s 200 calls",
+        "Call only the 120 listed",
+        "Minutes: each unit $0.012",
+        "5,075 rows",
+    ]
+    assert sorted(order, key=text.index) == order
+    assert not re.search(r"AUC|interval|confidence|Shapley|significan|threshold|placeholder|None|nan", text)
+
+
+@pytest.mark.parametrize(
+    ("changes", "notice"),
+    [
+        ({"assumptions": {"placeholders": True}}, "The costs are placeholders"),
+        ({"assumptions": {"has_ids": False}}, "The file has no customer ids"),
+        ({"model": {"better_than_chance": False}}, "no better than chance"),
+    ],
+)
+def test_what_undermines_the_forecast_is_said_before_it(words, changes, notice):
+    assert notice in words(**changes).partition("Forecast for this week")[0]
+
+
+def test_a_model_no_better_than_chance_is_never_called_healthy(words):
+    assert "healthy" not in words(model={"better_than_chance": False})
+
+
+@pytest.mark.parametrize(
+    ("cause", "explanation"),
+    [
+        ("no_call_pays", "even the best one would bring in only $31.50"),
+        ("no_capacity", "The weekly limit on calls is 0"),
+        ("all_withheld", "on the do-not-call list"),
+        ("nobody_left", "Nobody in this week's file is still a customer"),
+    ],
+)
+def test_an_empty_list_is_explained(words, cause, explanation):
+    text = words(list=EMPTY | {"empty_because": cause}, population={"best_call": 31.5}, reasons=[])
+    assert "No calls this week" in text
+    assert explanation in text
+    assert "Break-even" not in text
+
+
+def test_a_list_cut_short_by_capacity_says_what_more_calls_would_earn(words, week):
+    short = week().sizes[0].model_dump()
+    text = words(list=short, assumptions={"capacity": 50}, population={"decisions": {"over_capacity": 150}})
+    assert "leaves out 150 more customers worth calling" in text
+    assert "With 200 calls the gain would rise to $2,800" in text
+    assert "would earn more, but takes 150 calls" in text
+
+
+def test_one_call_is_singular(words):
+    text = words(list={"calls": 1})
+    assert "Call 1 customer this week" in text
+    assert not re.search(r"\b1 (customers|calls|bills|random calls)", text)
+
+
+@pytest.mark.parametrize(
+    ("rates", "net", "verdict", "too_hopeful"),
+    [
+        ((0.25, 0.33, 0.4), (10, 90), "have paid for themselves", False),
+        ((0.05, 0.1, 0.15), (-90, -10), "have cost more than they brought in", True),
+        ((0.1, 0.3, 0.5), (-90, 90), "have kept customers, but", False),
+        ((-0.4, -0.1, 0.35), (-90, 90), "too early to say whether", False),
+    ],
+)
+def test_the_measured_verdict_follows_the_range(words, rates, net, verdict, too_hopeful):
+    figures = dict(zip(["low", "save_rate", "high", "net_low", "net_high"], [*rates, *net], strict=True))
+    text = words(campaign=MEASURED | figures)
+    assert verdict in text
+    assert ("The forecast is too hopeful" in text) == too_hopeful
+
+
+def test_without_a_bill_column_the_bill_parts_are_left_out(words):
+    assert "bill" not in words(bills=None)
+
+
+def test_the_locale_writes_numbers_money_and_dates(words, look):
+    text = words(look(currency="EUR", locale="de-DE"))
+    assert "2.800 €" in text
+    assert "04.01.2027" in text
+
+
+def test_a_template_folder_replaces_one_part(words, look, tmp_path):
+    (tmp_path / "own/report").mkdir(parents=True)
+    (tmp_path / "own/report/bills.html").write_text("<p>Ours: {{ summary.bills.mean_bill | price }}</p>")
+    text = words(look(templates="own"))
+    assert "Ours: $31.20" in text
+    assert "What drives the bill" not in text
+    assert "What these figures rest on" in text
+
+
+@pytest.mark.parametrize("mistake", ["{% if %}", "{{ summary.lisst.calls }}", "{{ 1 | mony }}", "{{ 'a' | money }}"])
+def test_a_fault_in_a_replaced_template_names_its_file_and_line(week, look, tmp_path, mistake):
+    (tmp_path / "own/report").mkdir(parents=True)
+    (tmp_path / "own/report/conclusion.html").write_text(f"<p>\n{mistake}")
+    with pytest.raises(SettingsError, match=r"report.templates: .*conclusion.html, line 2"):
+        report_html(week(), look(templates="own"))
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        {"locale": "klingon"},
+        {"locale": ""},
+        {"logo": "absent.png"},
+        {"logo": "own"},
+        {"logo": "own/notes.png"},
+        {"logo": "own/notes.svg"},
+        {"templates": "absent"},
+        {"templates": "own"},
+    ],
+)
+def test_a_bad_look_is_a_settings_error_that_names_the_key(look, tmp_path, report):
+    (tmp_path / "own").mkdir()
+    for name in ("notes.png", "notes.svg"):
+        (tmp_path / "own" / name).write_text("not a picture")
+    with pytest.raises(SettingsError, match=f"^report.{next(iter(report))}: "):
+        check_look(look(**report))
+
+
+def test_a_pale_colour_is_darkened_wherever_it_must_be_read(week, look):
+    html = report_html(week(), look(colour="#ffff00"))
+    red, green, blue = bytes.fromhex(re.search(r"h2 {[^}]*color: #(\w{6})", html)[1])
+    assert 0x60 < red == green < 0x78
+    assert blue == 0
+    assert html.count("#ffff00") == 1
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_the_page_fits_the_screen_and_needs_nothing_else(browser, week, crowded_week, hostile, look, tmp_path, width):
+    Image.new("RGB", (3000, 400), "red").save(tmp_path / "logo.jpg")
+    for summary in (week(), crowded_week):
+        file = tmp_path / "report.html"
+        file.write_text(report_html(summary, look(company=hostile, logo="logo.jpg")), encoding="utf-8")
+        page, fetched = browser.new_page(), []
+        page.on("request", lambda request, fetched=fetched: fetched.append(request.url))
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto(file.as_uri())
+
+        assert [address for address in fetched if not address.startswith("data:")] == [file.as_uri()]
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.evaluate(CUT_OFF_TEXT) == []
+        assert page.evaluate("document.querySelector('img').naturalWidth") == 900
+        assert page.locator("svg").bounding_box()["width"] >= 340
+        assert page.locator("script").count() == 0
+        assert "<script>alert(1)</script> =1+1 $x^2$" in page.inner_text("header")

@@ -1,0 +1,49 @@
+import builtins
+from io import BytesIO
+
+import pytest
+from PIL import Image
+from pypdf import PdfReader
+
+from pipeline.report.pages import report_html
+from pipeline.report.pdf import PdfUnavailableError, to_pdf
+
+
+def printed(html):
+    return PdfReader(BytesIO(to_pdf(html)))
+
+
+def test_the_pdf_is_tagged_and_numbered_and_page_one_holds_the_conclusion(week, look):
+    pdf = printed(report_html(week(), look()))
+    first = pdf.pages[0].extract_text()
+    assert "/StructTreeRoot" in pdf.root_object
+    assert pdf.metadata.title.startswith("Weekly retention report")
+    for part in ("Call 200 customers", "Break-even", "healthy", "Since 2026-W53", "Measured so far", "Page 1 of"):
+        assert part in first
+
+
+@pytest.mark.parametrize(("paper", "width"), [("A4", 595), ("Letter", 612)])
+def test_the_most_crowded_report_takes_four_pages_at_most(crowded_week, hostile, look, paper, width):
+    pdf = printed(report_html(crowded_week, look(company=hostile, paper=paper, currency="CLP")))
+    assert len(pdf.pages) <= 4
+    assert round(pdf.pages[0].mediabox.width) == width
+    assert "<script>alert(1)</script>" in pdf.pages[0].extract_text()
+
+
+def test_the_pdf_shows_the_logo_and_fetches_no_other_file(week, look, tmp_path):
+    Image.new("RGB", (40, 20), "red").save(tmp_path / "logo.png")
+    Image.new("RGB", (7, 7), "blue").save(tmp_path / "other.png")
+    html = report_html(week(), look(logo="logo.png"))
+    pdf = printed(html.replace("<main>", f'<main><img alt="x" src="{(tmp_path / "other.png").as_uri()}">'))
+    assert [picture.image.size for picture in pdf.pages[0].images] == [(40, 20)]
+
+
+def test_without_pango_the_error_gives_the_install_command(monkeypatch):
+    def without_pango(name, *rest, real=builtins.__import__, **options):
+        if name == "weasyprint":
+            raise OSError("cannot load library 'libpango-1.0-0'")
+        return real(name, *rest, **options)
+
+    monkeypatch.setattr(builtins, "__import__", without_pango)
+    with pytest.raises(PdfUnavailableError, match=r"Install it with: .*pango"):
+        to_pdf("<p>Hello</p>")
