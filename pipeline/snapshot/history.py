@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from config.errors import InputError, SettingsError
+from config.errors import InputError
 from config.settings import Settings
 from pipeline.snapshot.keys import id_keys, row_keys
-from pipeline.snapshot.labels import STRAY_SHARE, read_labels, stayed_values, unread_labels
+from pipeline.snapshot.labels import check_plain, read_labels, stayed_values, unread_labels
 from pipeline.snapshot.learning import learn_cleaning
 from pipeline.snapshot.names import listed
 from pipeline.snapshot.roles import match_roles
@@ -42,7 +42,9 @@ def read_history(table: Table, settings: Settings) -> History:
     stayed = stayed_values(labels, settings.columns.left)
     left = read_labels(labels, settings.columns.left, stayed).alias(LEFT)
     unread = unread_labels(labels, left)
-    _check_enough(table, left, unread, settings)
+    if not settings.columns.left:
+        check_plain(labels, left)
+    _check_enough(table, left, unread)
 
     learned = learn_cleaning(sample, left, roles)
     rows = learned.frame.with_columns(sample.text[LINE], left, pl.lit(1.0).alias(WEIGHT))
@@ -63,15 +65,11 @@ def read_history(table: Table, settings: Settings) -> History:
     return History(table.name, bool(roles.id), cleaning, rows, rows.drop_nulls(LEFT), learned.faults, tuple(notes))
 
 
-def _check_enough(table: Table, left: pl.Series, unread: pl.Series, settings: Settings) -> None:
-    if not settings.columns.left and len(unread) > STRAY_SHARE * left.count():
-        raise SettingsError(
-            f"{table.name}: it is not clear whether {_examples(unread)} in {unread.name!r} means that a customer left. "
-            'List the values that mean "left" in columns.left, or pass --left to `callsheet init`.'
-        )
+def _check_enough(table: Table, left: pl.Series, unread: pl.Series) -> None:
     leavers = int(left.sum())
     if left.count() < LEAST_ROWS or min(leavers, left.count() - leavers) < LEAST_OF_EACH:
         hint = f" The outcome {_examples(unread)} is not understood; check columns.left." if len(unread) else ""
+        hint = hint or ' A blank outcome is unknown, never "stayed".' * left.has_nulls()
         raise InputError(
             f"{table.name} has too little history to learn from: {left.count():,} customers with a known outcome, of "
             f"whom {leavers:,} left. At least {LEAST_ROWS} are needed, among them {LEAST_OF_EACH} who left and "

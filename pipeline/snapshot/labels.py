@@ -5,6 +5,8 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
+from config.errors import SettingsError
+from pipeline.snapshot.names import listed
 from pipeline.snapshot.spelling import FALSE, TRUE, fold_flag, word_set, words_in
 
 STRAY_SHARE = 0.01
@@ -17,7 +19,7 @@ _LEFT = re.compile(
     r"gone|former|quit|departed|expired|ended|perdu|parti"
 )
 _STAYED = re.compile(
-    r"stay(?:ed|er|s|ing)?|(?:is)?activ[eoa]|acti[ef]f?|aktiv|ativ[oa]|attiv[oa]|retained|retenid[oa]|existing|current|"
+    r"stay(?:ed|er|s|ing)?|(?:is)?activ[eoa]|acti[ef]f?|aktiv|ativ[oa]|attiv[oa]|retained|retention|retenid[oa]|existing|current|"
     r"joined|loyal|renewed|renovad[oa]|vigente|remain(?:ed|s)?|permanece|kept|alive|subscribed|bestandskunde"
 )
 _NOT = word_set("no not non nao nicht kein sin sem never")
@@ -27,7 +29,8 @@ _UNKNOWN = word_set("unknown none pending maybe tbd undefined desconocido pendie
 def says_left(text: str) -> bool | None:
     """What a label or a header says in words: `FUGA` left, `NO FUGA` and `is_active` stayed, `Gold` neither."""
     words = words_in(text)
-    negated = not _NOT.isdisjoint(words)
+    # A header may explain itself, as in "Churn (yes/no)".
+    negated = not _NOT.isdisjoint(words) and TRUE not in map(fold_flag, words)
     if any(map(_LEFT.fullmatch, words)):
         return not negated
     return negated if any(map(_STAYED.fullmatch, words)) else None
@@ -49,6 +52,18 @@ def unread_labels(values: pl.Series, left: pl.Series) -> pl.Series:
     """The cells that say something other than "unknown", and were not understood."""
     cells = values.filter(left.is_null()).drop_nulls()
     return cells.filter(cells.is_in([cell for cell in cells.unique() if fold_flag(cell) not in {"", *_UNKNOWN}]))
+
+
+def check_plain(values: pl.Series, left: pl.Series) -> None:
+    """Refuses to guess, where no setting says which values mean "left"."""
+    spelled = values.drop_nulls().unique().sort()
+    # Under a header such as `status`, a 1 that most customers have more likely means "active".
+    may_be_reversed = left.sum() > 0.6 * left.count() and not any(map(says_left, [values.name, *spelled]))
+    if may_be_reversed or len(unread_labels(values, left)) > STRAY_SHARE * left.count():
+        raise SettingsError(
+            f"It is not clear who left: {values.name!r} holds {listed(spelled)}. "
+            'Name each value that means "left" in columns.left, or with `callsheet init --left VALUE`.'
+        )
 
 
 def outcome(cell: str, column: str, left: Sequence[str], stayed: Collection[str] = ()) -> bool | None:
@@ -76,4 +91,4 @@ def stayed_values(values: pl.Series, left: Sequence[str]) -> tuple[str, ...]:
     coded = all(name.isdigit() for name in named)
     least = STRAY_SHARE * sum(counts.values())
     others = (folded for folded, count in counts.items() if count >= least and folded not in {"", *named, *_UNKNOWN})
-    return tuple(sorted(other for other in others if coded or not outcome(other, values.name, left)))
+    return tuple(sorted(other for other in others if coded or outcome(other, values.name, left) is None))

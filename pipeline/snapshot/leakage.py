@@ -104,7 +104,7 @@ def _named_score(name: str, strength: float) -> str | None:
     """The more plainly a name speaks of a forecast, the less the data must show."""
     words = words_in(name)
     forecast, score = any(map(_FORECAST.fullmatch, words)), any(map(_SCORE.fullmatch, words))
-    of_leaving = says_left(name) is not None or "retention" in words
+    of_leaving = says_left(name) or "retention" in words
     needed = 0.6 if of_leaving and (forecast or score) else 0.8 if forecast else SCORE_AUC if score else 1
     return _another_score(strength) if strength >= needed else None
 

@@ -47,5 +47,13 @@ def words_in(text: str) -> list[str]:
     return [word.casefold() for word in _WORD.findall(_unaccented(text))]
 
 
+def made_of(name: str, vocabulary: frozenset[str]) -> set[str]:
+    """The words of a name that holds no others, even if it is `MONTHLYCHARGES`; or else none."""
+    word = "|".join(sorted(vocabulary, key=lambda word: (-len(word), word)))
+    joined = "".join(words_in(name))[:60]
+    found = re.fullmatch(f"({word})" + f"({word})?" * 5, joined)
+    return set(filter(None, found.groups())) if found else set()
+
+
 def _unaccented(text: str) -> str:
     return text if text.isascii() else _ACCENTS_AND_INVISIBLES.sub("", unicodedata.normalize("NFKD", text))

@@ -1,0 +1,85 @@
+"""Writes a commented `callsheet.toml` from the settings model, so that the two cannot drift apart."""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, cast, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from config.section import Section
+from config.settings import Settings
+
+_EXAMPLES: dict[str, object] = {
+    "data.history": "history.csv",
+    "data.cancellations": "cancellations.csv",
+    "data.do_not_call": "do_not_call.csv",
+    "data.decimal": ",",
+    "data.date_order": "day-first",
+    "columns.id": "customer_id",
+    "columns.bill": "monthly_bill",
+    "columns.tenure": "tenure_months",
+    "columns.valid": {"age": (18, 100)},
+    "columns.derived": {"tickets_per_month": "support_tickets / (tenure_months + 1)"},
+    "calling.capacity": 150,
+    "calling.cooldown_days": 90,
+    "email.host": "smtp.example.com",
+    "email.sender": "callsheet@example.com",
+    "email.managers": ("lead@example.com",),
+    "email.agents": ("calls@example.com",),
+    "email.ops": ("oncall@example.com",),
+    "report.logo": "logo.png",
+    "storage.keep_weeks": 52,
+}
+_HEADING = "Callsheet's settings. Paths are relative to this file. A commented key shows its default or an example."
+
+
+def starter_file(chosen: Mapping[str, object], remarks: Mapping[str, Sequence[str]]) -> str:
+    """`chosen` keys, such as "columns.id", are set and all others commented out. `remarks` go above a key or table."""
+    lines = [*_comment(_HEADING), ""]
+    for table, field in Settings.model_fields.items():
+        section = next(iter(get_args(field.annotation)), field.annotation)
+        # An optional table has required keys, so even its heading must not be there unless it is wanted.
+        lines += [*_remarks(remarks, table), f"# [{table}]" if field.default is None else f"[{table}]"]
+        lines += _keys(table, cast(type[Section], section), chosen, remarks)
+    return "\n".join(lines)
+
+
+def toml_value(value: object) -> str:
+    if isinstance(value, Mapping):
+        keys = (key if re.fullmatch(r"[\w-]+", key, re.ASCII) else toml_value(key) for key in value)
+        return (
+            "{ " + ", ".join(f"{key} = {toml_value(one)}" for key, one in zip(keys, value.values(), strict=True)) + " }"
+        )
+    if isinstance(value, tuple | list):
+        return f"[{', '.join(map(toml_value, value))}]"
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    # TOML spells text, whole numbers and booleans as JSON does, except that it also escapes DEL.
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _keys(
+    table: str, section: type[Section], chosen: Mapping[str, object], remarks: Mapping[str, Sequence[str]]
+) -> Iterator[str]:
+    for name, field in section.model_fields.items():
+        key = f"{table}.{name}"
+        options = f" One of {toml_value(get_args(field.annotation))}." * (get_origin(field.annotation) is Literal)
+        yield from [*_comment(f"{field.description}{options}"), *_remarks(remarks, key)]
+        yield f"{name} = {toml_value(chosen[key])}" if key in chosen else f"# {name} = {toml_value(_shown(key, field))}"
+        yield ""
+
+
+def _shown(key: str, field: FieldInfo) -> object:
+    default = None if field.is_required() else field.get_default(call_default_factory=True)
+    return _EXAMPLES.get(key, "" if default is None else default)
+
+
+def _remarks(remarks: Mapping[str, Sequence[str]], key: str) -> list[str]:
+    return [line for remark in remarks.get(key, ()) for line in _comment(remark)]
+
+
+def _comment(text: str) -> list[str]:
+    printable = "".join(letter if letter.isprintable() else " " for letter in text)
+    return textwrap.wrap(printable, 118, initial_indent="# ", subsequent_indent="# ")
