@@ -7,6 +7,7 @@ from pipeline.arrays import Floats
 
 HORIZON_DAYS = 90
 """`true_risk` is the chance of leaving within this many days."""
+ID = ("C" + pl.col("number").cast(pl.String).str.zfill(8)).alias("customer_id")
 
 _CATEGORIES = {
     "region": {"Capital": 0.42, "Coast": 0.24, "Valley": 0.19, "Highlands": 0.15},
@@ -66,7 +67,7 @@ def true_risk(people: pl.DataFrame, *, upheaval: bool = False) -> Floats:
         + 1.0 * (pl.col("call_minutes") < 60)
     )
     rival = 1.4 * (pl.col("data_gb") > 18) + 1.0 * (pl.col("region") == "Coast")
-    log_odds = -3.15 + 0.72 * reasons + 1.1 * rival if upheaval else -2.85 + 1.1 * reasons
+    log_odds = -3.3 + 0.72 * reasons + 1.15 * rival if upheaval else -2.85 + 1.1 * reasons
     return people.select(1 / (1 + (-log_odds).exp())).to_series().to_numpy()
 
 
@@ -86,7 +87,7 @@ def export(people: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:
     bill = (tariff + pl.col("surcharge")).clip(1).round(2)
     region, plan = pl.col("region").cast(pl.String), pl.col("plan").cast(pl.String)
     rows = people.select(
-        customer_id="C" + pl.col("number").cast(pl.String).str.zfill(8),
+        ID,
         phone="555-" + (pl.col("number") * 7919 % 10_000_000).cast(pl.String).str.zfill(7),
         age=pl.when(rarely(0.003)).then(999).otherwise(pl.col("age").cast(pl.Int64)),
         region=pl.when(rarely(0.03)).then(region.str.to_uppercase()).otherwise(region),

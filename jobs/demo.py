@@ -1,0 +1,38 @@
+"""`callsheet demo`: a workspace some months into its life, ending this week."""
+
+from datetime import date, timedelta
+from pathlib import Path
+
+from jobs.logs import log, progress
+from jobs.rehearsal import Rehearsal
+from jobs.training import train
+from pipeline.simulation.world import SCENARIOS, World
+
+_CUSTOMERS, _WEEKS, _SEED = 15_000, 22, 0
+_SETTINGS = """
+[calling]
+control_share = 0.2
+
+[report]
+company = "Example Mobile"
+"""
+
+
+def demo(folder: Path) -> None:
+    today = date.today()
+    start = today - timedelta(days=today.weekday(), weeks=_WEEKS - 1)
+    world = World(_CUSTOMERS, _SEED, start, SCENARIOS["stable"].save_rate)
+    rehearsal = Rehearsal.begin(folder, world, _SETTINGS)
+    log.info("A simulated carrier with %s customers, over %s weeks.", f"{_CUSTOMERS:,}", _WEEKS)
+    rehearsal.export()
+    train(rehearsal.settings, start)
+    with progress("Rehearsing", _WEEKS - 1) as step:
+        for _ in range(_WEEKS - 1):
+            step(f"the week of {world.today}")
+            rehearsal.next_week()
+    week = rehearsal.next_week(pages=True)
+    log.info("Health: %s", week.path / "drift.html")
+    log.info("In this simulation calls truly keep %.0f%% of leavers.", 100 * world.scenario.save_rate)
+    log.info(
+        "Next: `callsheet status --config %s`, or `callsheet init FILE` on your own data.", folder / "callsheet.toml"
+    )

@@ -1,0 +1,136 @@
+"""Counts each week once, when its outcomes are in: a point for the AUC check, and its part of the campaign."""
+
+import math
+from dataclasses import dataclass
+from datetime import date, timedelta
+from statistics import fmean
+
+from jobs.past import FIRST_SELECTED, Past, horizon_end, read
+from jobs.workspace import Workspace
+from pipeline.calling.selection import CALLED
+from pipeline.monitoring.auc import FEWEST_OF_A_KIND, Measured, are_outcomes, check_auc, measure
+from pipeline.monitoring.campaign import add_week, measure_campaign
+from pipeline.monitoring.cohort import LISTED, Cohort, weigh
+from pipeline.monitoring.outlook import Outlook
+from pipeline.monitoring.ranking import Promise
+from pipeline.monitoring.results import AucCheck, Campaign, InputDrift, Intake, Trial
+from pipeline.snapshot.schema import KEY
+from pipeline.summary import ModelFacts
+from pipeline.week import DECISION, RISK, WeekFolder
+
+_NO_IDS = "Without columns.id nobody can be followed from week to week"
+_SOURCES = "set data.cancellations, or fill in the label on past snapshot files once the horizon has passed"
+
+
+@dataclass(frozen=True)
+class Settled:
+    auc: AucCheck
+    campaign: Campaign
+    weeks: tuple[date, ...]
+    labelled: Cohort | None
+    """This week's own labelled rows, if the AUC comes from them."""
+
+
+def settle(
+    workspace: Workspace,
+    past: Past,
+    this: WeekFolder,
+    model: ModelFacts,
+    promise: Promise,
+    drift: InputDrift,
+    intake: Intake | None,
+) -> Settled:
+    settings, last = workspace.settings, past.earlier[-1].summary if past.earlier else None
+    trial, measured, counted = last.campaign.trial if last else Trial(), [], []
+    for week in past.matured():
+        cohort, summary = past.cohort(week, KEY, RISK, DECISION), week.summary
+        if not cohort.left.any() and cohort.risk.sum() >= FEWEST_OF_A_KIND:
+            # Nobody leaving means ids that do not match, and the week waits until they do.
+            continue
+        scorer = summary.model
+        owed = promise if scorer.id == model.id else _promise_of(workspace, scorer)
+        measured.append(owed and measure(cohort, scorer, owed, inputs_moved=summary.drift.moved))
+        trial = _with_week(trial, past, week)
+        counted.append(summary.as_of)
+
+    # A feed tells more than a label column, which then mostly marks those who have just left.
+    labelled = None if any(measured) or (past.feed and last and last.settled) else _labelled(past, this)
+    own = labelled and measure(labelled, model, promise, inputs_moved=drift.moved)
+    fresh: list[Measured] = [one for one in (*measured, own) if one]
+    auc = check_auc(fresh, last.auc if last else None, model, settings.drift.max_auc_drop)
+    pending = [week for week in past.pending if week.summary.as_of not in counted]
+    if auc.state == "waiting":
+        auc = _waiting(
+            auc, past, [week for week in pending if week.summary.model.id == model.id], too_few=bool(counted)
+        )
+    campaign = _foretold(measure_campaign(trial, settings.costs.save_rate), past, pending, intake)
+    weeks = tuple(week.summary.as_of for week in past.open_weeks if week not in pending)
+    return Settled(auc, campaign, weeks, labelled if own else None)
+
+
+def _promise_of(workspace: Workspace, model: ModelFacts) -> Promise | None:
+    inputs = workspace.models / model.id / "inputs.parquet"
+    return Promise.of(model.baseline, read(inputs)) if inputs.exists() else None
+
+
+def _with_week(trial: Trial, past: Past, week: WeekFolder) -> Trial:
+    first, assumed = past.outcomes(week, read(week.path / FIRST_SELECTED)), week.summary.assumptions
+    calls = past.selections(first.filter(CALLED)[KEY], week.summary.as_of, horizon_end(week))[LISTED].sum()
+    return add_week(trial, first, assumed.control_share, calls * assumed.offer)
+
+
+def _labelled(past: Past, this: WeekFolder) -> Cohort | None:
+    rows, horizon = read(this.labelled), past.settings.model.horizon_days
+    start = past.as_of - timedelta(horizon)
+    selections = past.selections(
+        rows[KEY] if past.settings.columns.id else rows[KEY].clear(), start - past.lasting, past.as_of
+    )
+    cohort = weigh(rows, selections, past.as_of, horizon)
+    return cohort if rows.height and are_outcomes(cohort) else None
+
+
+def _waiting(auc: AucCheck, past: Past, pending: list[WeekFolder], *, too_few: bool) -> AucCheck:
+    horizon = timedelta(past.settings.model.horizon_days)
+    due: date | None = horizon_end(pending[0]) if pending else past.as_of + horizon
+    if not past.settings.columns.id:
+        due, note = None, f"{_NO_IDS}, so the AUC is checked only when a snapshot carries new outcomes."
+    elif too_few:
+        note = (
+            f"The customers followed so far hold fewer than {FEWEST_OF_A_KIND} uncalled leavers, too few to judge by."
+        )
+    elif not past.feed:
+        note = f"Outcomes are needed: {_SOURCES}."
+    elif due and due <= past.as_of:
+        note = f"The cancellations feed has not yet told who of the customers scored had left by {due}."
+    else:
+        note = f"Who stayed is known only {horizon.days} days after scoring."
+    return auc.model_copy(update={"note": note, "due": due and max(due, past.as_of + timedelta(1))})
+
+
+def _foretold(campaign: Campaign, past: Past, pending: list[WeekFolder], intake: Intake | None) -> Campaign:
+    settings, share = past.settings, past.settings.calling.control_share
+    if intake is None:
+        return campaign.model_copy(update={"note": "Without customer ids the effect of the calls cannot be measured."})
+    if not share:
+        note = (
+            "Nobody is held out, so the effect of new calls cannot be measured. A control share of 10% would allow it."
+        )
+        return campaign.model_copy(update={"note": note})
+    sizes = [one.called + one.controls for one in (*(week.summary.intake for week in past.open_weeks), intake) if one]
+    # The first list clears a backlog. Unless capacity spreads that out, later ones take a horizon to match it.
+    is_full = intake.called == settings.calling.capacity
+    weekly = (
+        fmean(sizes[1:][-8:])
+        if len(sizes) > 1
+        else sizes[0] / (1 if is_full else math.ceil(settings.model.horizon_days / 7))
+    )
+    coming = [one for week in pending if (one := week.summary.intake)]
+    outlook = Outlook(
+        [*coming, intake], settings.model.horizon_days, campaign.save_rate or settings.costs.save_rate, weekly
+    )
+    told = outlook.told(campaign, share)
+    if past.feed or campaign.called:
+        return told
+    return told.model_copy(
+        update={"note": f"{told.note} That needs a record of who leaves, which is not yet supplied."}
+    )

@@ -1,0 +1,100 @@
+"""The weekly job's monitoring step: drift, early warning, matured outcomes, the campaign, and retraining."""
+
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+
+from jobs.maturing import settle
+from jobs.outcomes import Cancellations
+from jobs.past import Past, read
+from jobs.retraining import retrain
+from jobs.workspace import StoredModel, Workspace
+from pipeline.monitoring.auc import auc_alert
+from pipeline.monitoring.campaign import campaign_alert
+from pipeline.monitoring.early import early_alerts, warn_early
+from pipeline.monitoring.health import health, quality_alerts, weak_model_alert
+from pipeline.monitoring.input_alerts import input_alerts
+from pipeline.monitoring.inputs import RECENT_WEEKS, Comparison
+from pipeline.monitoring.ranking import Promise
+from pipeline.monitoring.results import TREND_WEEKS, EarlyWarning, InputDrift, Monitoring, WeekPoint
+from pipeline.record import Alert
+from pipeline.summary import RowCounts
+from pipeline.week import WeekFolder
+
+
+def monitor(
+    workspace: Workspace,
+    this: WeekFolder,
+    earlier: Sequence[WeekFolder],
+    stored: StoredModel,
+    as_of: date,
+    cancellations: Cancellations | None,
+    rows: RowCounts,
+    scratch: Path,
+) -> Monitoring:
+    """`this` is the unpublished week. A challenger that wins takes over once it is published."""
+    settings, model, training = workspace.settings, stored.facts, read(stored.inputs)
+    past = Past(earlier, settings, stored.model.cleaning, as_of, scratch, cancellations.left if cancellations else None)
+    last = earlier[-1].summary if earlier else None
+    # An alert about one model says nothing about the next.
+    same = last if last and last.model.id == model.id else None
+    promise = Promise.of(model.baseline, training)
+
+    recent = [week for week in earlier[-RECENT_WEEKS:] if week.summary.model.id == model.id and week.sample.exists()]
+    comparison = Comparison(
+        stored.model, training, read(this.sample), read(recent[0].sample) if recent else None, as_of
+    )
+    drift = comparison.drift(promise, same.drift if same else InputDrift())
+    early = EarlyWarning(note="It needs data.cancellations.")
+    if past.feed:
+        before = same.early if same else EarlyWarning()
+        weeks = past.recent_weeks(model.id)
+        early = warn_early(weeks, promise, stored.model.horizon_days, settings.drift.max_auc_drop, before)
+    intake = past.carry_forward(this) if settings.columns.id else None
+    settled = settle(workspace, past, this, model, promise, drift, intake)
+    retraining, news = retrain(workspace, past, this, stored, settled, early, drift)
+
+    advice, alerts_before = retraining.note, last.alerts if last else ()
+    losing = any(alert.kind == "campaign_loss" for alert in alerts_before)
+    found = [
+        weak_model_alert(model),
+        auc_alert(settled.auc, advice),
+        *early_alerts(early, promise.auc, advice),
+        *input_alerts(drift, rows, model, advice),
+        *quality_alerts(rows, drift, alerts_before),
+        *_feed_alerts(past, cancellations, rows.scored * (drift.mean_risk or 0) / stored.model.horizon_days),
+        campaign_alert(settled.campaign, settings.costs.currency, lasting=losing),
+        news,
+    ]
+    alerts = tuple(alert for alert in found if alert)
+    state, line = health(alerts, settled.auc, early)
+    point = WeekPoint.of(as_of, promise.auc, drift, early, settled.campaign)
+    return Monitoring(
+        auc=settled.auc,
+        campaign=settled.campaign,
+        health=state,
+        health_line=line,
+        alerts=alerts,
+        early=early,
+        drift=drift,
+        retraining=retraining,
+        weeks=(*(last.weeks if last else ()), point)[-TREND_WEEKS:],
+        intake=intake,
+        outcomes_until=past.feed.reach if past.feed and past.feed.left.height else None,
+        settled=settled.weeks,
+    )
+
+
+def _feed_alerts(past: Past, cancellations: Cancellations | None, daily_leavers: float) -> list[Alert | None]:
+    if not cancellations or not past.feed:
+        return []
+    reach_before = past.earlier[-1].summary.outcomes_until if past.earlier else None
+    began = past.open_weeks[0].summary.as_of if past.open_weeks else past.as_of
+    alerts = [past.feed.stopped(past.as_of, reach_before, began, daily_leavers)]
+    if cancellations.unusable > cancellations.left.height / 100:
+        message = (
+            f"{cancellations.unusable:,} rows of {cancellations.table.name} are malformed, or lack an id or a readable "
+            "date, so those leavers count as having stayed. Mend the export."
+        )
+        alerts.append(Alert(kind="data_quality", subject="cancellations", message=message))
+    return alerts

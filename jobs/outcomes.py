@@ -1,0 +1,103 @@
+"""Where outcomes come from: the cancellations feed, or labels filled in later on a past snapshot."""
+
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+
+from config.errors import InputError, SettingsError
+from config.settings import Settings
+from jobs.sources import open_source
+from pipeline.monitoring.feed import DATE
+from pipeline.snapshot.cells import per_value
+from pipeline.snapshot.cleaning import Cleaner
+from pipeline.snapshot.dates import parse_dates
+from pipeline.snapshot.keys import id_keys
+from pipeline.snapshot.labels import says_left
+from pipeline.snapshot.names import find_column, listed, require_column
+from pipeline.snapshot.numbers import means_no_number
+from pipeline.snapshot.schema import KEY, LEFT, Cleaning
+from pipeline.snapshot.spelling import words_in
+from pipeline.snapshot.table import Table
+from pipeline.summary import InputFile
+
+_END_WORDS = {"end", "fin", "termino", "effective", "closing", "close"}
+
+
+@dataclass(frozen=True)
+class Cancellations:
+    table: Table
+    left: pl.DataFrame
+    """KEY and DATE, with nothing after the run's date. DATE is null where the cell holds no date."""
+    unusable: int
+    """Rows that are malformed, have no id, or hold something other than a date."""
+
+
+def read_cancellations(settings: Settings, scratch: Path, as_of: date) -> Cancellations | None:
+    """A row whose date is blank is a customer who has not left, as in an export of every account."""
+    if settings.data.cancellations is None:
+        return None
+    if settings.columns.id is None:
+        raise SettingsError("data.cancellations needs columns.id: without ids no cancellation finds its customer.")
+    table = open_source(settings.data.cancellations, settings, scratch, as_of)
+    ids = find_column(table.columns, settings.columns.id) or find_column(table.columns, "customer_id")
+    ids = ids or require_column(table, settings.columns.id, "the customer's id")
+    dates = _date_column(table, ids)
+    parts, unusable = [], 0
+    for piece in table.pieces:
+        rows = piece.read(text=[ids], names=[dates])
+        named = rows.frame.select(pl.col(ids).str.strip_chars().replace("", None), dates).drop_nulls()
+        unusable += rows.faults.height + rows.frame[dates].count() - named.height
+        parts.append(named.select(pl.Series(KEY, id_keys(named[ids])), pl.col(dates).alias(DATE)))
+    typed = pl.concat(parts)
+    days = per_value(typed[DATE], lambda cells: parse_dates(cells.alias(dates), settings.data.date_order))
+    left = typed.with_columns(days.alias(DATE)).filter(~per_value(typed[DATE], means_no_number))
+    return Cancellations(table, left.filter(pl.col(DATE).fill_null(as_of) <= as_of), unusable + left[DATE].null_count())
+
+
+def _date_column(table: Table, ids: str) -> str:
+    others = [name for name in table.columns if name != ids]
+    first = table.pieces[0].read(text=others).frame if others else pl.DataFrame()
+
+    def holds_dates(name: str) -> bool:
+        cells = first[name].drop_nulls().head(500)
+        return parse_dates(cells, "day-first").count() > len(cells) / 2
+
+    dated = [name for name in others if holds_dates(name)] or [name for name in others if not first[name].count()]
+    if not first.height:
+        dated = others[:1]
+    ending = [name for name in dated if says_left(name) or _END_WORDS & set(words_in(name))]
+    plain = [name for name in dated if name.strip().lower() == DATE]
+    for candidates in (dated, ending, plain):
+        if len(candidates) == 1:
+            return candidates[0]
+    if dated:
+        raise InputError(
+            f"{table.name} has several date columns: {listed(dated)}. "
+            "Call the one on which the customer left `cancelled_on`, and no other after a cancellation."
+        )
+    raise InputError(f"{table.name} needs a column with the date of each cancellation. It has {listed(table.columns)}.")
+
+
+def read_later_labels(
+    snapshot: InputFile, taken: date, cleaning: Cleaning, settings: Settings, scratch: Path
+) -> pl.DataFrame | None:
+    """KEY and LEFT from the file that was scored on `taken`, if it is still there and has gained labels since."""
+    source = settings.data.snapshots
+    # A file that the settings name outright is overwritten by each export, whatever date its name holds.
+    if snapshot.dated is None or source.public_path.rstrip("/").endswith(snapshot.name):
+        return None
+    try:
+        table = open_source(source, settings, scratch, taken)
+        changed = table.name == snapshot.name and table.fingerprint != snapshot.fingerprint
+        if not changed or not find_column(table.columns, settings.columns.churned):
+            return None
+        bare, columns = cleaning.model_copy(update={"columns": ()}), settings.columns.model_copy(update={"show": ()})
+        cleaner = Cleaner(bare, columns, table)
+        labels = pl.concat(cleaner.clean(piece).frame.select(KEY, LEFT) for piece in table.pieces)
+    except InputError:
+        # Old exports are the user's to delete or archive.
+        return None
+    labels = labels.unique(KEY, keep="last").drop_nulls()
+    return labels if labels[LEFT].n_unique() == 2 else None

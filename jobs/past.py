@@ -1,0 +1,181 @@
+"""Earlier weeks as monitoring reads them: a bounded number, and only the columns that it needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from config.settings import Settings
+from jobs.outcomes import read_later_labels
+from pipeline.calling.selection import CALLED
+from pipeline.monitoring.cohort import LISTED, SELECTIONS, SHARE, Cohort, weigh
+from pipeline.monitoring.early import WEEKS_SCANNED
+from pipeline.monitoring.feed import DATE, FEED, Feed, among
+from pipeline.monitoring.results import Intake
+from pipeline.snapshot.keys import KeySet
+from pipeline.snapshot.schema import KEY, LEFT, Cleaning
+from pipeline.week import DECISION, RISK, WeekFolder
+
+FIRST_SELECTED = "first_selected.parquet"
+EVER_SELECTED = "ever_selected.parquet"
+RECENT_CANCELLATIONS = "recent_cancellations.parquet"
+PATIENCE = timedelta(weeks=26)
+"""How long after its horizon a week's outcomes are still looked for."""
+
+
+def read(path: Path, *columns: str) -> pl.DataFrame:
+    return pl.read_parquet(path, columns=list(columns) or None, glob=False)
+
+
+def horizon_end(week: WeekFolder) -> date:
+    return week.summary.as_of + timedelta(week.summary.assumptions.horizon_days)
+
+
+@dataclass(frozen=True)
+class Past:
+    earlier: Sequence[WeekFolder]
+    settings: Settings
+    cleaning: Cleaning
+    as_of: date
+    scratch: Path
+    cancelled: pl.DataFrame | None
+    """This week's copy of the feed."""
+    _selected: dict[Path, pl.DataFrame] = field(default_factory=dict)
+    _labels: dict[Path, pl.DataFrame | None] = field(default_factory=dict)
+
+    def since(self, day: date) -> list[WeekFolder]:
+        """The unpruned weeks from this day on. Their names tell which summaries need not be opened."""
+        near = (week for week in self.earlier if (day - date.fromisoformat(week.path.name)).days < 7)
+        return [week for week in near if week.summary.as_of >= day and week.selected.exists()]
+
+    @cached_property
+    def open_weeks(self) -> list[WeekFolder]:
+        """Those whose outcomes may still arrive."""
+        weeks = self.since(self.as_of - timedelta(self.settings.model.horizon_days) - PATIENCE)
+        return [week for week in weeks if week.summary.intake]
+
+    @cached_property
+    def feed(self) -> Feed | None:
+        """An export that holds only the latest cancellations is completed from those that earlier weeks saw."""
+        if self.cancelled is None:
+            return None
+        fresh = self.cancelled.drop_nulls()
+        # Not the very first date, which may be one entry made late.
+        begins = fresh[DATE].to_physical().quantile(0.05, "lower")
+        gone = pl.col(DATE).to_physical() <= begins if begins is not None else pl.lit(True)
+        kept = self._newest(RECENT_CANCELLATIONS, FEED).filter(gone, pl.col(DATE) <= self.as_of)
+        whole = pl.concat(
+            [fresh, kept.filter(~KeySet(fresh[KEY].to_numpy()).holds(kept[KEY].to_numpy())) if kept.height else kept]
+        )
+        oldest = min((week.summary.as_of for week in self.pending), default=self.as_of)
+        newest = Feed(whole).reach
+        start = min(oldest, max(newest, date(1900, 1, 1)) - timedelta(self.settings.model.horizon_days + 31))
+        return Feed(whole.filter(pl.col(DATE) > start - timedelta(31)))
+
+    @cached_property
+    def pending(self) -> list[WeekFolder]:
+        settled = self.earlier[-1].summary.settled if self.earlier else ()
+        return [week for week in self.open_weeks if week.summary.as_of not in settled]
+
+    def carry_forward(self, this: WeekFolder) -> Intake:
+        """Writes what later weeks need, so that none of them has to read every week before it."""
+        if self.feed:
+            self.feed.left.write_parquet(this.path / RECENT_CANCELLATIONS, compression="lz4", statistics=False)
+        selected, ever = read(this.selected), self._newest(EVER_SELECTED, pl.Schema({KEY: pl.UInt64}))
+        again = KeySet(among(ever, selected[KEY])[KEY].to_numpy())
+        first = selected.filter(~again.holds(selected[KEY].to_numpy())).sort(KEY)
+        first.write_parquet(this.path / FIRST_SELECTED, compression="uncompressed", statistics=False)
+        pl.concat([ever, first.select(KEY)]).write_parquet(
+            this.path / EVER_SELECTED, compression="uncompressed", statistics=False
+        )
+        called = first.filter(CALLED).height
+        return Intake(as_of=self.as_of, called=called, controls=first.height - called, foreseen=first[RISK].sum())
+
+    def _newest(self, name: str, schema: pl.Schema) -> pl.DataFrame:
+        path = next((week.path / name for week in reversed(self.earlier) if (week.path / name).exists()), None)
+        return read(path) if path else pl.DataFrame(schema=schema)
+
+    def selections(self, keys: pl.Series, start: date, end: date) -> pl.DataFrame:
+        """Every selection of these customers from `start` to the day before `end`."""
+        frames, wanted = [pl.DataFrame(schema=SELECTIONS)], KeySet(keys.to_numpy())
+        for week in self.since(start):
+            if week.summary.as_of < end:
+                if week.path not in self._selected:
+                    share = pl.lit(week.summary.assumptions.control_share, pl.Float64).alias(SHARE)
+                    day = pl.lit(week.summary.as_of).alias(DATE)
+                    self._selected[week.path] = read(week.selected, KEY, DECISION).select(
+                        KEY, CALLED.alias(LISTED), day, share
+                    )
+                frames.append(self._selected[week.path])
+        every = pl.concat(frames)
+        return every.filter(wanted.holds(every[KEY].to_numpy()))
+
+    @property
+    def lasting(self) -> timedelta:
+        """For how long a call is taken to change a customer's risk."""
+        return timedelta(max(self.settings.model.horizon_days, self.settings.cooldown_days))
+
+    def weighed(self, customers: pl.DataFrame, start: date, end: date) -> Cohort:
+        return weigh(customers, self.selections(customers[KEY], start - self.lasting, end), start, (end - start).days)
+
+    def known_until(self, week: WeekFolder) -> date:
+        """How far the week's customers can be followed, up to their horizon."""
+        end = horizon_end(week)
+        reach = min(self.feed.reach, end) if self.feed else date.min
+        return end if reach < end <= self.as_of and self._later_labels(week) is not None else reach
+
+    def outcomes(self, week: WeekFolder, customers: pl.DataFrame) -> pl.DataFrame:
+        """Those whose outcome is known up to `known_until`, with LEFT."""
+        present, end = customers.filter(pl.col(DECISION) != "left").drop(LEFT, strict=False), self.known_until(week)
+        if self.feed and self.feed.reach >= end:
+            return self.feed.outcomes(present, week.summary.as_of, end)
+        labels = self._later_labels(week)
+        assert labels is not None
+        return present.join(labels, on=KEY, maintain_order="left")
+
+    def cohort(self, week: WeekFolder, *columns: str) -> Cohort:
+        return self.weighed(
+            self.outcomes(week, read(week.sample, *columns)), week.summary.as_of, self.known_until(week)
+        )
+
+    def _later_labels(self, week: WeekFolder) -> pl.DataFrame | None:
+        if week.path not in self._labels:
+            snapshot, day = week.summary.manifest.inputs["snapshot"], week.summary.as_of
+            self._labels[week.path] = read_later_labels(snapshot, day, self.cleaning, self.settings, self.scratch)
+        return self._labels[week.path]
+
+    def matured(self) -> list[WeekFolder]:
+        """The weeks whose outcomes are all in, and not yet counted."""
+        due = [week for week in self.pending if horizon_end(week) <= self.as_of]
+        # Opening an old export takes time, so a few are tried before all are.
+        if not any(self.known_until(week) == horizon_end(week) for week in [*due[:1], *due[-3:]]):
+            return []
+        return [week for week in due if self.known_until(week) == horizon_end(week)]
+
+    def recent_weeks(self, model_id: str) -> list[Cohort]:
+        """The last weeks that this model scored, each followed until the next run or as far as the feed goes."""
+        if not self.feed:
+            return []
+        ends = [*(week.summary.as_of for week in self.open_weeks[1:]), self.as_of]
+        spans = [
+            (week, week.summary.as_of, min(end, self.feed.reach, horizon_end(week)))
+            for week, end in zip(self.open_weeks, ends, strict=False)
+            if week.summary.model.id == model_id and week.summary.as_of < self.feed.reach
+        ][-WEEKS_SCANNED:]
+        if not spans:
+            return []
+        samples = [read(week.sample, KEY, RISK, DECISION).filter(pl.col(DECISION) != "left") for week, _, _ in spans]
+        keys = pl.concat(sample[KEY] for sample in samples).unique()
+        feed, selections = self.feed.about(keys), self.selections(keys, spans[0][1] - self.lasting, self.as_of)
+        return [
+            weigh(
+                feed.outcomes(sample, start, end),
+                selections.filter(pl.col(DATE).is_between(start - self.lasting, start, closed="right")),
+                start,
+                (end - start).days,
+            )
+            for sample, (_, start, end) in zip(samples, spans, strict=True)
+        ]

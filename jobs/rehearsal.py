@@ -1,0 +1,93 @@
+"""Runs the real weekly job against a simulated carrier, in a workspace of its own."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from config.errors import SettingsError
+from config.loading import load_settings
+from config.settings import Settings
+from jobs.weekly import Options, run_week
+from pipeline.models.metrics import auc
+from pipeline.simulation.world import World
+from pipeline.week import WeekFolder
+
+SETTINGS = """\
+# A simulated carrier: no customer here is real.
+
+[data]
+snapshots = "snapshots/*.csv"
+history = "history.csv"
+cancellations = "cancellations.csv"
+
+[columns]
+id = "customer_id"
+churned = "churned"
+bill = "monthly_bill"
+tenure = "tenure_months"
+show = ["phone"]
+valid = { age = [18, 100], monthly_bill = [0, 300] }
+
+[costs]
+currency = "USD"
+offer = 35
+lost_customer = "12 * monthly_bill"
+save_rate = 0.3
+"""
+
+_MARK = ".simulated"
+"""A copy of the settings as they were written. While they match, the workspace holds nothing that is real."""
+_OWN_FOLDERS = ("snapshots", "runs", "replaced", "dry-run", "models", "deliveries", ".callsheet")
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    world: World
+    settings: Settings
+
+    @classmethod
+    def begin(cls, folder: Path, world: World, more_settings: str = "") -> "Rehearsal":
+        """Replaces an earlier rehearsal in `folder`, and refuses any other folder that is not empty."""
+        config, mark = folder / "callsheet.toml", folder / _MARK
+        is_own = mark.is_file() and config.is_file() and mark.read_bytes() == config.read_bytes()
+        if not is_own and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            what = "a simulation whose settings were edited" if mark.exists() else "files that are not a simulation's"
+            raise SettingsError(f"{folder} holds {what}. Name a new or empty folder, or remove this one.")
+        for name in _OWN_FOLDERS:
+            shutil.rmtree(folder / name, ignore_errors=True)
+        (folder / "snapshots").mkdir(parents=True)
+        for file in (mark, config):
+            file.write_text(SETTINGS + more_settings, encoding="utf-8")
+        world.history.write_csv(folder / "history.csv")
+        return cls(world, load_settings(config))
+
+    def export(self) -> None:
+        """Writes today's files, and removes last week's snapshot."""
+        folder = self.settings.folder
+        for old in (folder / "snapshots").glob("*.csv"):
+            old.unlink()
+        self.world.snapshot().write_csv(folder / "snapshots" / f"{self.world.today}.csv")
+        self.world.cancellations().write_csv(folder / "cancellations.csv")
+
+    def run(self, *, pages: bool = False) -> WeekFolder:
+        """Runs today's job on the files as they stand, and makes the calls on its list."""
+        week = run_week(self.settings, Options(self.world.today, pages=pages)).week
+        self.world.call(
+            pl.read_csv(week.calling_list, columns=["customer_id"], infer_schema=False, glob=False).to_series()
+        )
+        return week
+
+    def next_week(self, *, pages: bool = False) -> WeekFolder:
+        """Exports, runs and calls, and then lets a week pass."""
+        self.export()
+        week = self.run(pages=pages)
+        self.world.live_a_week()
+        return week
+
+    def true_auc(self, week: WeekFolder) -> float:
+        """The AUC that a matured week's scores would have had if nobody had been called."""
+        scores = pl.concat(pl.read_parquet(part, glob=False) for part in sorted(week.scores.iterdir()))
+        truth = self.world.without_calls(scores, week.summary.as_of)
+        return auc(truth["risk"].to_numpy(), truth["left"].to_numpy())

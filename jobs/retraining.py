@@ -1,0 +1,174 @@
+"""Trains a challenger after an alert, once enough outcomes from after the change are in."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import polars as pl
+
+from jobs.logs import log
+from jobs.maturing import Settled
+from jobs.past import Past, horizon_end, read
+from jobs.workspace import StoredModel, Workspace
+from pipeline.monitoring.challenge import judge, lessons, recoded, risks_of_strangers, with_new_levels
+from pipeline.monitoring.cohort import Cohort
+from pipeline.monitoring.results import EarlyWarning, InputDrift, Retraining
+from pipeline.record import Alert
+from pipeline.snapshot.cells import NEW_CATEGORY
+from pipeline.snapshot.schema import ID, Category
+from pipeline.snapshot.table import LINE
+from pipeline.week import WeekFolder
+
+_FEWEST_LEAVERS = 100
+_FEWEST_EARLY_LEAVERS = 300
+_BY_HAND = "To retrain by hand, put recent outcomes in the history and run `callsheet train`."
+
+
+@dataclass(frozen=True)
+class Material:
+    week: WeekFolder
+    cohort: Cohort
+
+
+def retrain(
+    workspace: Workspace,
+    past: Past,
+    this: WeekFolder,
+    stored: StoredModel,
+    settled: Settled,
+    early: EarlyWarning,
+    drift: InputDrift,
+) -> tuple[Retraining, Alert | None]:
+    """The state to carry forward, whose note says what happens next, and an alert if ops should hear of it."""
+    horizon, inputs = timedelta(workspace.settings.model.horizon_days), stored.facts.inputs
+    state = past.earlier[-1].summary.retraining if past.earlier else Retraining()
+    if state.promoted and state.promoted != stored.facts.id:
+        # Somebody chose another model, and that choice stands for a horizon.
+        state = Retraining(tried_on=past.as_of)
+    since = _change_date(settled, early, drift, horizon) or (
+        state.since if state.provisional and state.promoted else None
+    )
+
+    def wait(note: str) -> tuple[Retraining, None]:
+        return state.model_copy(update={"note": note}), None
+
+    if since is None:
+        return wait("")
+    if not workspace.settings.drift.retrain:
+        return wait(f"Automatic retraining is off. {_BY_HAND}")
+    if broken := [one.column for one in drift.columns if one.broken and one.column in inputs]:
+        return wait(f"No challenger is trained until {broken[0]} is mended.")
+    resting = state.tried_on and past.as_of < state.tried_on + horizon
+    if state.tried_on and resting and not state.provisional:
+        return wait(f"The present model stands; no challenger is tried before {state.tried_on + horizon}. {_BY_HAND}")
+    material = (
+        Material(this, settled.labelled) if settled.labelled else _material(past, stored, since, whole=bool(resting))
+    )
+    if (
+        material is None
+        or material.cohort.biased
+        or min(material.cohort.leavers, material.cohort.stayers) < _FEWEST_LEAVERS
+    ):
+        return wait(_outlook(past, since + (horizon / 2 if past.feed and not resting else horizon)))
+
+    tried = Retraining(tried_on=past.as_of, since=since, provisional=material.cohort.days < horizon.days)
+    try:
+        return _challenge(workspace, this, stored, material, tried, past.as_of)
+    except Exception as fault:
+        log.debug("Retraining failed.", exc_info=True)
+        message = (
+            f"Training a challenger failed with {type(fault).__name__}; the list is from the present model. {_BY_HAND}"
+        )
+        return tried.model_copy(update={"note": _BY_HAND}), Alert(kind="retraining_failed", message=message)
+
+
+def _change_date(settled: Settled, early: EarlyWarning, drift: InputDrift, horizon: timedelta) -> date | None:
+    """The latest change that a standing alert knows of."""
+    learnable = (one.since for one in drift.columns if not one.broken)
+    dates = [day for day in (early.ranking_since, early.level_since, drift.scores_since, *learnable) if day]
+    if dates or settled.auc.since is None:
+        return max(dates, default=None)
+    # A cohort shows a change that came as late as halfway through its window.
+    return settled.auc.since + timedelta(horizon.days // 2)
+
+
+def _material(past: Past, stored: StoredModel, since: date, *, whole: bool) -> Material | None:
+    """The newest week since the change whose horizon has passed; failing that the oldest, from half the horizon."""
+    inputs = stored.facts.inputs
+    weeks = [
+        week
+        for week in past.since(since)
+        if week.summary.model.inputs == inputs
+        and not any(one.broken and one.column in inputs for one in week.summary.drift.columns)
+    ]
+    matured = (week for week in reversed(weeks) if past.known_until(week) == horizon_end(week))
+    if week := next(matured, None):
+        return Material(week, past.cohort(week))
+    if (
+        whole
+        or not weeks
+        or (past.known_until(weeks[0]) - weeks[0].summary.as_of).days < stored.model.horizon_days * 0.45
+    ):
+        return None
+    cohort = past.cohort(weeks[0])
+    return Material(weeks[0], cohort) if cohort.leavers >= _FEWEST_EARLY_LEAVERS else None
+
+
+def _outlook(past: Past, due: date) -> str:
+    if not past.settings.columns.id or not past.settings.calling.control_share:
+        return f"Retraining by itself needs customer ids and a control group. {_BY_HAND}"
+    when = f", from about {due}" if due > past.as_of else ""
+    return f"A challenger will be trained once enough outcomes from after the change are in{when}."
+
+
+def _challenge(
+    workspace: Workspace, this: WeekFolder, stored: StoredModel, material: Material, tried: Retraining, as_of: date
+) -> tuple[Retraining, Alert | None]:
+    # Only training needs scikit-learn, which takes a second to import.
+    from jobs.training import store_model
+    from pipeline.models.training import train_model
+    from pipeline.snapshot.history import History
+
+    settings, current, cohort = workspace.settings, stored.model, material.cohort
+    typed = _as_typed(lessons(cohort, settings.model.horizon_days), material.week, stored)
+    cleaning = with_new_levels(current.cleaning, typed)
+    frame = recoded(typed, cleaning)
+    origin = f"{cohort.days} days of outcomes of the customers scored on {cohort.as_of}"
+    history = History(origin, current.has_ids, cleaning, bill_frame=frame, frame=frame, faults=pl.DataFrame(), notes=())
+    trained = train_model(history, settings, as_of, lambda _: None)
+    rows = trained.inputs.with_columns(pl.int_range(pl.len()).alias(LINE), pl.col(pl.Enum).cast(pl.String))
+    theirs = risks_of_strangers(current, read(stored.inputs), recoded(rows, current.cleaning))
+    verdict = judge(trained.churn.held_out, theirs, trained.inputs)
+    gain = verdict.gain
+    margin = (
+        f"AUC {gain.value:+.3f} (95% interval {gain.low:+.3f} to {gain.high:+.3f}) on customers that neither had seen"
+    )
+    if not verdict.won or not trained.model.better_than_chance:
+        note = f"A challenger trained on {as_of} was not clearly better: {margin}."
+        return tried.model_copy(update={"gain": gain, "note": note}), None
+    challenger = store_model(workspace, trained, report=(stored.path / "report.html").exists()).facts.id
+    workspace.promote_with(this, challenger)
+    note = f"The retrained model {challenger} takes over next week."
+    message = (
+        f"{note} It learned from {origin}, and beat the present one: {margin}. "
+        f"`callsheet models --use {current.id}` rolls back."
+    )
+    news = Alert(kind="model_promoted", subject=challenger, message=message)
+    return tried.model_copy(update={"gain": gain, "note": note, "promoted": challenger}), news
+
+
+def _as_typed(frame: pl.DataFrame, week: WeekFolder, stored: StoredModel) -> pl.DataFrame:
+    """Categories as text, with those that were new to the model taken from the week's list of them."""
+    set_aside = pl.scan_csv(week.path / "rejected.csv", infer_schema=False, glob=False)
+    new = set_aside.filter(pl.col("cause") == NEW_CATEGORY, pl.col("customer_id").is_in(frame[ID].implode())).collect()
+
+    def typed(name: str) -> pl.Expr:
+        cells = new.filter(pl.col("column") == name).unique("customer_id", keep="last")
+        return (
+            pl.col(ID)
+            .replace_strict(
+                cells["customer_id"], cells["value"].str.strip_chars(), default=pl.col(name).cast(pl.String)
+            )
+            .alias(name)
+        )
+
+    return frame.with_columns(typed(one.name) for one in stored.model.cleaning.columns if isinstance(one, Category))

@@ -1,0 +1,105 @@
+"""The AUC check, on cohorts whose outcomes are all in."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from pipeline.models.metrics import CalibrationBin, auc, auc_estimate, calibration_bins
+from pipeline.monitoring.cohort import Cohort
+from pipeline.monitoring.ranking import Promise, Ranking
+from pipeline.monitoring.results import TREND_WEEKS, AucCheck, AucPoint, State
+from pipeline.record import Alert
+from pipeline.summary import ModelFacts
+
+FEWEST_OF_A_KIND = 20
+HOLD = 0.7
+"""An alert lasts until its figure is back within this share of the limit, so that noise does not toggle it."""
+
+_ERRORS_TO_ALERT = 2.7
+_BIASED = (
+    "This figure is biased: with no control group, calls that work look like a model that fails. "
+    "It raises no alert. Set calling.control_share above 0."
+)
+
+
+@dataclass(frozen=True)
+class Measured:
+    point: AucPoint
+    calibration: tuple[CalibrationBin, ...]
+
+
+def measure(cohort: Cohort, model: ModelFacts, promise: Promise, *, inputs_moved: bool) -> Measured | None:
+    """None with too few leavers or stayers. A narrower mix of customers excuses a drop, unless `inputs_moved`."""
+    if min(cohort.leavers, cohort.stayers) < FEWEST_OF_A_KIND:
+        return None
+    risk, left = cohort.risk, cohort.left
+    weights = np.ones(len(risk)) if cohort.biased else cohort.weights
+    estimate, ranking = auc_estimate(risk, left, weights), Ranking.of(risk, left, weights)
+    owed = promise.auc if inputs_moved else min(promise.auc, promise.expected_auc(ranking))
+    point = AucPoint(
+        as_of=cohort.as_of,
+        baseline=promise.auc,
+        current=estimate.value,
+        low=estimate.low,
+        high=estimate.high,
+        model=model.id,
+        plain=auc(risk, left),
+        errors_short=(owed - estimate.value) / promise.drop_error(ranking),
+        biased=cohort.biased,
+        leavers=int(left.sum()),
+        predicted_churn=float(np.average(risk, weights=weights)),
+        observed_churn=float(np.average(left, weights=weights)),
+    )
+    return Measured(point, calibration_bins(risk, left, weights))
+
+
+def are_outcomes(labelled: Cohort) -> bool:
+    """Labels with under a third of the leavers foreseen mark who has just left, not who left within the horizon."""
+    return bool(labelled.left @ labelled.weights >= labelled.risk @ labelled.weights / 3)
+
+
+def check_auc(fresh: list[Measured], before: AucCheck | None, model: ModelFacts, max_drop: float) -> AucCheck:
+    """Judges the newest cohort that the present model scored. The trend keeps those of earlier models too."""
+    points = {point.as_of: point for point in [*(before.trend if before else ()), *(one.point for one in fresh)]}
+    trend = tuple(points[day] for day in sorted(points))[-TREND_WEEKS:]
+    own = [point for point in trend if point.model == model.id]
+    if not own:
+        return AucCheck(state="waiting", baseline=model.baseline.value, trend=trend)
+    point = own[-1]
+    since = before.since if before and before.baseline == point.baseline else None
+    state = _state(point, max_drop, HOLD if since else 1.0)
+    bins = next((one.calibration for one in fresh if one.point is point), before.calibration if before else ())
+    return AucCheck(
+        state=state,
+        baseline=point.baseline,
+        current=point.current,
+        low=point.low,
+        high=point.high,
+        note=_BIASED if point.biased else "",
+        trend=trend,
+        since=(since or point.as_of) if state == "alert" else None,
+        calibration=bins,
+    )
+
+
+def _state(point: AucPoint, max_drop: float, ease: float) -> State:
+    if point.baseline - point.current <= max_drop * ease:
+        return "ok"
+    return "alert" if point.errors_short >= _ERRORS_TO_ALERT * ease and not point.biased else "watch"
+
+
+def waiting(check: AucCheck, note: str, due: date | None = None) -> AucCheck:
+    return check.model_copy(update={"note": note, "due": due})
+
+
+def auc_alert(check: AucCheck, advice: str) -> Alert | None:
+    if check.state != "alert":
+        return None
+    return Alert(
+        kind="auc_drop",
+        subject="ranking",
+        message=f"The model tells leavers from stayers less well: AUC {check.current:.3f} (95% interval "
+        f"{check.low:.3f} to {check.high:.3f}) against {check.baseline:.3f} at training, first seen in the customers "
+        f"scored on {check.since}. Neither chance nor our calls explain it. {advice}",
+    )

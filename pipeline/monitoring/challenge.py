@@ -1,0 +1,80 @@
+"""What a challenger learns from, and whether it has beaten the current model."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from pipeline.arrays import Floats
+from pipeline.models.metrics import Z95, auc_gain
+from pipeline.models.model import Model
+from pipeline.models.predictor import Predictor, row_identity
+from pipeline.monitoring.cohort import Cohort
+from pipeline.record import Estimate
+from pipeline.snapshot.cells import Faults, clean_category
+from pipeline.snapshot.schema import KEY, LEFT, UNSEEN, WEIGHT, Category, Cleaning
+from pipeline.snapshot.spelling import fold
+from pipeline.snapshot.table import LINE
+from pipeline.week import FOLD, RISK, ROW
+
+_COMMON = 0.01
+_MOST_LEVELS = 250
+_AUC_TOLERANCE = 0.01
+
+
+def lessons(cohort: Cohort, horizon_days: int) -> pl.DataFrame:
+    """The uncalled customers. If they were followed for less than the horizon, leavers weigh more to make up for it.
+
+    The factor is the odds of leaving within the horizon over the odds seen, at a constant hazard.
+    """
+    seen = float(np.average(cohort.left, weights=cohort.weights))
+    whole = 1 - (1 - seen) ** (horizon_days / cohort.days)
+    factor = whole / (1 - whole) * (1 - seen) / seen
+    frame = cohort.frame.filter(pl.col(WEIGHT) > 0).sort(KEY)
+    return frame.with_columns(pl.when(LEFT).then(pl.col(WEIGHT) * factor).otherwise(WEIGHT).alias(WEIGHT))
+
+
+def with_new_levels(cleaning: Cleaning, frame: pl.DataFrame) -> Cleaning:
+    """Adds the categories that have become common. `frame` holds them as text."""
+
+    def widened(column: Category) -> Category:
+        known = {fold(level) for level in (*column.levels, *column.rare, UNSEEN)}
+        counts = frame[column.name].drop_nulls().rename("cell").value_counts().sort("count", "cell", descending=True)
+        common = {fold(cell): cell for cell, count in counts.rows()[::-1] if count >= _COMMON * frame.height}
+        new = [cell for folded, cell in common.items() if folded not in known]
+        return column.model_copy(update={"levels": (*new, *column.levels)[-_MOST_LEVELS:]})
+
+    columns = tuple(widened(one) if isinstance(one, Category) else one for one in cleaning.columns)
+    return cleaning.model_copy(update={"columns": columns})
+
+
+def recoded(frame: pl.DataFrame, cleaning: Cleaning) -> pl.DataFrame:
+    """Categories, given as text, in the levels of this cleaning."""
+    faults = Faults(frame[LINE])
+    return frame.with_columns(
+        clean_category(one, frame[one.name], faults) for one in cleaning.columns if isinstance(one, Category)
+    )
+
+
+def risks_of_strangers(model: Model, training: pl.DataFrame, frame: pl.DataFrame) -> Floats:
+    """A customer whom the model met at an earlier date is scored by the fold card that never met them."""
+    rows = frame.select(KEY, pl.Series(ROW, row_identity(frame, model.cleaning, model.has_ids)))
+    met = rows.join(training.select(KEY, FOLD), on=KEY) if model.has_ids else training
+    return Predictor(model, met.select(ROW, FOLD)).predict(frame)[RISK].to_numpy()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    won: bool
+    gain: Estimate
+
+
+def judge(challenger: Floats, current: Floats, frame: pl.DataFrame) -> Verdict:
+    """The challenger must be clearly better at ranking or at log loss, and no worse at the other."""
+    left, weights = frame[LEFT].to_numpy(), frame[WEIGHT].to_numpy()
+    gain = auc_gain(challenger, current, left, weights)
+    mine, theirs = (np.log(np.where(left, risk, 1 - risk).clip(1e-15)) for risk in (challenger, current))
+    fit = float(np.average(mine - theirs, weights=weights))
+    error = math.sqrt(((weights * (mine - theirs - fit)) ** 2).sum()) / weights.sum()
+    return Verdict((gain.low > 0 and fit >= 0) or (fit > Z95 * error and gain.value > -_AUC_TOLERANCE), gain)

@@ -1,0 +1,134 @@
+"""The ways in which a column can differ from a reference.
+
+Each measure gives the size of the effect less what chance could explain, as a multiple of its limit:
+1 is worth an alert. A large file therefore alerts no sooner than at the limit, and a small one later.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from pipeline.arrays import Floats
+from pipeline.monitoring.results import Cause
+
+_SHIFT, _MISSING, _NEW, _VARIED = 0.12, 0.08, 0.03, 0.02
+_SCALE, _LEVEL = 8.0, 1.2
+_FEWEST_VALUES = 20
+
+
+@dataclass(frozen=True)
+class Values:
+    """One column of one set of customers."""
+
+    series: pl.Series
+    rows: float
+    """How many independent customers are behind it."""
+    ageing: float = 0.0
+    """How far its values may grow merely because time passes."""
+    novelty: float = 0.0
+    """The share of new categories that any fresh set of customers would bring."""
+
+    @cached_property
+    def missing(self) -> float:
+        return self.series.null_count() / len(self.series)
+
+    @cached_property
+    def known(self) -> Floats:
+        """Sorted; for a category, its codes."""
+        return np.sort(self.series.drop_nulls().to_physical().to_numpy().astype(np.float64))
+
+    @cached_property
+    def shares(self) -> Floats | None:
+        """Of each level, that of new values last. None for a number."""
+        if not isinstance(self.series.dtype, pl.Enum):
+            return None
+        return np.bincount(self.known.astype(np.intp), minlength=len(self.series.dtype.categories)) / max(
+            len(self.known), 1
+        )
+
+    @property
+    def new(self) -> float:
+        return 0.0 if self.shares is None else float(self.shares[-1])
+
+    @cached_property
+    def magnitude(self) -> float | None:
+        """The geometric mean of the values other than zero."""
+        sizes = np.abs(self.known[self.known != 0])
+        return None if self.shares is not None or len(sizes) < _FEWEST_VALUES else math.exp(np.log(sizes).mean())
+
+
+def distance(now: Values, then: Values) -> float:
+    """Total variation for a category; for a number the largest gap between the two distributions, ageing aside."""
+    if not len(now.known) or not len(then.known):
+        return 0.0
+    if now.shares is not None and then.shares is not None:
+        return float(np.abs(now.shares - then.shares).sum() / 2)
+    grown = min(max(now.known[len(now.known) // 2] - then.known[len(then.known) // 2], 0.0), then.ageing)
+    return min(_largest_gap(now.known, then.known, shift) for shift in {0.0, grown})
+
+
+def _largest_gap(now: Floats, then: Floats, shift: float) -> float:
+    marks = np.concatenate([now[:: len(now) // 200 + 1] - shift, then[:: len(then) // 200 + 1]])
+    below_now, below_then = np.searchsorted(now, marks + shift, "right"), np.searchsorted(then, marks, "right")
+    return float(np.abs(below_now / len(now) - below_then / len(then)).max())
+
+
+def _noise(now: Values, then: Values) -> float:
+    return math.sqrt(1 / now.rows + 1 / then.rows)
+
+
+def _rise(share_now: float, share_then: float, noise: float) -> float:
+    middle = (share_now + share_then) / 2
+    return share_now - share_then - 3 * math.sqrt(middle * (1 - middle)) * noise
+
+
+def _shift(now: Values, then: Values) -> float:
+    errors = 1.8 if now.shares is None else 1.2 + 0.4 * math.sqrt(len(now.shares))
+    noise = _noise(now, then) / math.sqrt(max(1 - max(now.missing, then.missing), 1e-9))
+    return (distance(now, then) - errors * noise) / _SHIFT
+
+
+def _missing(now: Values, then: Values) -> float:
+    return _rise(now.missing, then.missing, _noise(now, then)) / _MISSING
+
+
+def _new(now: Values, then: Values) -> float:
+    return _rise(now.new, then.novelty, _noise(now, then) if then.novelty else now.rows**-0.5) / _NEW
+
+
+def _scale(now: Values, then: Values) -> float:
+    return abs(math.log(now.magnitude / then.magnitude, _SCALE)) if now.magnitude and then.magnitude else 0.0
+
+
+def _constant(now: Values, then: Values) -> float:
+    if not len(now.known) or not len(then.known) or now.known[0] != now.known[-1]:
+        return 0.0
+    return _rise(float(np.mean(then.known != now.known[0])), 0.0, 1.5 * _noise(now, then)) / _VARIED
+
+
+def level(now: Values, then: Values) -> float:
+    """For the risks themselves: the change of their mean."""
+    noise = 3 * then.known.std() / then.known.mean() * _noise(now, then)
+    return float((abs(math.log(now.known.mean() / then.known.mean())) - noise) / math.log(_LEVEL))
+
+
+@dataclass(frozen=True)
+class Change:
+    cause: Cause
+    measure: Callable[[Values, Values], float]
+    gradual: float
+    """The size at which it is an alert even though no recent week saw a jump."""
+
+
+CHANGES = (
+    Change("missing", _missing, gradual=1.0),
+    Change("scale", _scale, gradual=math.inf),
+    Change("new", _new, gradual=1.0),
+    Change("constant", _constant, gradual=math.inf),
+    Change("shift", _shift, gradual=3.0),
+)
+"""The first that holds names the cause."""

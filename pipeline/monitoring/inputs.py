@@ -1,0 +1,148 @@
+"""Input and score drift, which needs no outcomes: this week's customers against those that the model learned from."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from pipeline.arrays import Floats
+from pipeline.models.metrics import effective_size
+from pipeline.models.model import Model
+from pipeline.models.predictor import Predictor
+from pipeline.monitoring.changes import CHANGES, Change, Values, distance, level
+from pipeline.monitoring.ranking import Promise, Ranking
+from pipeline.monitoring.results import ColumnDrift, InputDrift
+from pipeline.snapshot.schema import LEFT, OTHER, WEIGHT, Category, Number
+from pipeline.week import DECISION, RISK
+from pipeline.words import label
+
+RECENT_WEEKS = 4
+
+_REFERENCE_ROWS = 10_000
+_RESCORED_ROWS = 500
+_JUMP, _HOLD = 0.75, 0.5
+_AGEING = {"age": 3, "years": 3, "months": 36, "tenure": 36, "weeks": 156, "days": 1100}
+"""Three years, in the unit that a word in the column's name implies."""
+_RUNNING_TOTALS = {"total", "lifetime", "cumulative"}
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """Customers who count equally."""
+
+    frame: pl.DataFrame
+    rows: float
+
+    @classmethod
+    def drawn(cls, frame: pl.DataFrame, weights: Floats) -> "Crowd":
+        marks = (np.arange(_REFERENCE_ROWS) + 0.5) / _REFERENCE_ROWS * weights.sum()
+        places = np.searchsorted(np.cumsum(weights), marks).clip(max=frame.height - 1)
+        return cls(frame[places], max(min(effective_size(weights), _REFERENCE_ROWS), 1))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    model: Model
+    training: pl.DataFrame
+    sample: pl.DataFrame
+    recent: pl.DataFrame | None
+    """The sample of a few weeks ago, if this model scored it."""
+    as_of: date
+
+    @cached_property
+    def references(self) -> tuple[Crowd, Crowd]:
+        """The training rows, and what would be left of them today. A snapshot may resemble either."""
+        weights, horizons = (
+            self.training[WEIGHT].to_numpy(),
+            (self.as_of - self.model.trained_on).days / self.model.horizon_days,
+        )
+        remaining = ~self.training[LEFT].to_numpy() * (1 - self.training[RISK].to_numpy()) ** max(horizons, 0)
+        return Crowd.drawn(self.training, weights), Crowd.drawn(self.training, weights * remaining)
+
+    def drift(self, promise: Promise, before: InputDrift) -> InputDrift:
+        cleaning, known = self.model.cleaning, {one.column: one for one in before.columns}
+        used = {*cleaning.churn_inputs, *cleaning.bill_inputs, cleaning.bill}
+        found = [self._column(one, known.get(one.name)) for one in cleaning.columns if one.name in used]
+        impacts = self._impacts([one.column for one in found if one.cause or one.distance > 0.03])
+        columns = [one.model_copy(update={"impact": impacts.get(one.column, 0.0)}) for one in found]
+        risk = self.sample.filter(pl.col(DECISION) != "left")[RISK].to_numpy()
+        ranking = Ranking.of(risk, np.zeros(len(risk), np.bool_), np.ones(len(risk)))
+        # Scores that moved with a column are that column's alert.
+        scores_moved = not any(one.cause for one in found) and self._scores_moved(lasting=bool(before.scores_since))
+        return InputDrift(
+            columns=tuple(sorted(columns, key=lambda one: (-one.impact, -one.distance, one.column))),
+            mean_risk=float(risk.mean()) if len(risk) else None,
+            expected_auc=promise.expected_auc(ranking) if len(risk) else None,
+            scores_since=(before.scores_since or self.as_of) if scores_moved else None,
+        )
+
+    def _values(
+        self, name: str, ageing: float = 0.0, novelty: float = 0.0
+    ) -> tuple[Values, list[Values], Values | None]:
+        now = Values(self.sample[name], self.sample.height)
+        trained = [Values(crowd.frame[name], crowd.rows, ageing, novelty) for crowd in self.references]
+        return (
+            now,
+            trained,
+            None if self.recent is None else Values(self.recent[name], self.recent.height, ageing, novelty),
+        )
+
+    def _column(self, column: Number | Category, before: ColumnDrift | None) -> ColumnDrift:
+        ageing, novelty = (self._ageing(column), 0.0) if isinstance(column, Number) else (0.0, self._novelty(column))
+        now, trained, recent = self._values(column.name, ageing, novelty)
+
+        def holds(change: Change) -> bool:
+            size = min(change.measure(now, then) for then in trained)
+            if before and before.cause == change.cause:
+                return size >= _HOLD
+            gradual = math.inf if change.cause == "shift" and (ageing or column.formula) else change.gradual
+            return size >= gradual or (size >= 1 and (recent is None or change.measure(now, recent) >= _JUMP))
+
+        cause = next((change.cause for change in CHANGES if holds(change)), None)
+        return ColumnDrift(
+            column=column.name,
+            distance=min(distance(now, then) for then in trained),
+            missing=now.missing,
+            missing_before=trained[0].missing,
+            new=now.new,
+            scale=now.magnitude / trained[0].magnitude if now.magnitude and trained[0].magnitude else None,
+            impact=0.0,
+            cause=cause,
+            since=cause and ((before and before.since) or self.as_of),
+        )
+
+    def _scores_moved(self, *, lasting: bool) -> bool:
+        now, trained, recent = self._values(RISK)
+        size = min(level(now, then) for then in trained)
+        return size >= _HOLD if lasting else size >= 1 and recent is not None and level(now, recent) >= 1
+
+    def _ageing(self, column: Number) -> float:
+        words, values = set(label(column.name).lower().split()), self.references[0].frame[column.name].drop_nulls()
+        spread = float(values.to_numpy().std()) if len(values) else 0.0
+        if column.name == self.model.cleaning.tenure:
+            return max(_AGEING["tenure"], spread)
+        return max((_AGEING.get(word, spread / 2 if word in _RUNNING_TOTALS else 0.0) for word in words), default=0.0)
+
+    def _novelty(self, column: Category) -> float:
+        """Good and Turing: about as many values are new as were seen only once."""
+        pooled = (self.training[column.name] == OTHER).sum() if OTHER in column.levels else 0
+        return float(min(pooled, len(column.rare) or pooled) / self.training.height)
+
+    def _impacts(self, names: Sequence[str]) -> dict[str, float]:
+        """Rescores some customers with one column at a time put back, each value to the trained one of its rank."""
+        if not names:
+            return {}
+        some = self.sample.head(_RESCORED_ROWS)
+        variants = [some]
+        for name in names:
+            ranks = self.sample[name].to_physical().arg_sort().arg_sort().head(some.height).to_numpy()
+            trained = self.references[0].frame[name].sort()
+            variants.append(
+                some.with_columns(trained.gather(ranks.astype(np.intp) * len(trained) // self.sample.height))
+            )
+        risks = Predictor(self.model).predict(pl.concat(variants))[RISK].to_numpy().reshape(len(variants), -1)
+        return dict(zip(names, np.abs(risks[1:] - risks[0]).mean(axis=1).tolist(), strict=True))
