@@ -65,7 +65,9 @@ def _keys(
 ) -> Iterator[str]:
     for name, field in section.model_fields.items():
         key = f"{table}.{name}"
-        options = f" One of {toml_value(get_args(field.annotation))}." * (get_origin(field.annotation) is Literal)
+        options = (
+            f" One of {toml_value(get_args(field.annotation))}." if get_origin(field.annotation) is Literal else ""
+        )
         yield from [*_comment(f"{field.description}{options}"), *_remarks(remarks, key)]
         yield f"{name} = {toml_value(chosen[key])}" if key in chosen else f"# {name} = {toml_value(_shown(key, field))}"
         yield ""

@@ -71,9 +71,10 @@ def init(
     chosen |= {f"columns.{key}": value for key, value in columns.items()}
     left_out = list(_left_out(history))
     remarks = {"columns.allow": left_out, "costs": [_PLACEHOLDERS.format(Costs())]}
+    text = starter_file(chosen, remarks)
     folder.mkdir(parents=True, exist_ok=True)
     with target.open("x", encoding="utf-8") as settings:
-        settings.write(starter_file(chosen, remarks))
+        settings.write(text)
 
     leavers, known = history.frame[LEFT].sum(), history.frame.height
     log.info("%s: %s customers with a known outcome, of whom %s left.\n", table.name, f"{known:,}", f"{leavers:,}")
