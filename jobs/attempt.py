@@ -3,6 +3,7 @@
 import multiprocessing
 import signal
 from datetime import date
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -12,10 +13,15 @@ from jobs import logs
 from jobs.delivery.signals import plain_cause
 
 LONGEST_RUN_HOURS = 12
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def attempt(config: Path, as_of: date) -> list[str]:
     """Returns the deliveries still pending, or raises what the run raised."""
+    # Ctrl-C and service managers signal the whole group, but a run is left to finish: the child inherits this
+    # thread's mask. Starting the tracker would lift the mask, so that comes first.
+    resource_tracker.ensure_running()
+    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     processes = multiprocessing.get_context("spawn")
     inbox, outbox = processes.Pipe(duplex=False)
     child = processes.Process(target=_run, args=(config, as_of, logs.chosen(), outbox))
@@ -37,9 +43,6 @@ def attempt(config: Path, as_of: date) -> list[str]:
 
 
 def _run(config: Path, as_of: date, log_choices: tuple[bool, bool], outbox: Connection) -> None:
-    # Ctrl-C and service managers signal every process of the group; a run under way is left to finish.
-    for stop in signal.SIGINT, signal.SIGTERM:
-        signal.signal(stop, signal.SIG_IGN)
     logs.set_up(*log_choices)
     try:
         from jobs.weekly import Options, run_week

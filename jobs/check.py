@@ -8,8 +8,6 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from pipeline.snapshot.history import read_history
-
 from config.delivery import Email
 from config.errors import CallsheetError, InputError
 from config.settings import Settings
@@ -22,10 +20,14 @@ from jobs.outcomes import read_cancellations
 from jobs.sources import loss_rule, open_history, open_source
 from jobs.timetable import next_run
 from jobs.workspace import StoredModel, Workspace
+from pipeline.calling.loss import REMAINING_MONTHS, SETTING
 from pipeline.report.pages import check_look
 from pipeline.report.pdf import to_pdf
 from pipeline.snapshot.cleaning import Cleaner
+from pipeline.snapshot.formulas import formula_columns
 from pipeline.snapshot.gates import check_source
+from pipeline.snapshot.history import read_history
+from pipeline.snapshot.names import find_column
 from pipeline.snapshot.schema import Cleaning
 from pipeline.snapshot.table import Table
 
@@ -108,9 +110,12 @@ class _Trials:
         return f"{history.name}, with {history.frame.height:,} customers to learn from"
 
     def _inputs(self, table: Table, cleaning: Cleaning) -> str:
-        loss = self._stored and loss_rule(self._settings, self._stored, self._scratch, self._today, table)
-        cleaner = Cleaner(cleaning, self._settings.columns, table, numbers=loss.extra_columns if loss else ())
-        rows = sum(cleaner.clean(piece).frame.height for piece in table.pieces)
+        settings, rows = self._settings, 0
+        loss = self._stored and loss_rule(settings, self._stored, self._scratch, self._today, table)
+        cleaner = Cleaner(cleaning, settings.columns, table, numbers=loss.extra_columns if loss else _priced(settings))
+        for piece in table.pieces:
+            frame = cleaner.clean(piece).frame
+            rows += len(loss.of(frame) if loss else frame)
         if not rows:
             raise InputError(f"{table.name} has no customers that can be read.")
         return f"the snapshot has them all, and {rows:,} usable rows"
@@ -149,3 +154,10 @@ class _Trials:
     def _url(self, variable: str) -> str:
         secret_url(variable)
         return f"{variable} is a URL; it was not called"
+
+
+def _priced(settings: Settings) -> list[str]:
+    """The snapshot's columns that the `lost_customer` formula reads. Working it out takes a model."""
+    amount = settings.costs.lost_customer
+    names = formula_columns(amount, SETTING) if isinstance(amount, str) else []
+    return [name for name in names if not find_column([REMAINING_MONTHS], name)]

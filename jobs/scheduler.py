@@ -14,7 +14,7 @@ from apscheduler.triggers.base import BaseTrigger
 from config.delivery import Schedule
 from config.errors import BusyError, CallsheetError, NotReadyError, SettingsError
 from config.loading import load_settings
-from jobs.attempt import attempt
+from jobs.attempt import STOP_SIGNALS, attempt
 from jobs.delivery.receipts import pending
 from jobs.delivery.signals import UndeliveredError, signalling
 from jobs.logs import log
@@ -120,7 +120,7 @@ class Service:
 
 def serve(config: Path) -> None:
     service = Service(config)
-    for stop in signal.SIGINT, signal.SIGTERM:
+    for stop in STOP_SIGNALS:
         signal.signal(stop, service.stop)
     # It warns of each slot that passes while a run is still being tried, which is as intended.
     logging.getLogger("apscheduler").setLevel(logging.ERROR)

@@ -15,6 +15,11 @@ from jobs.delivery.transport import DeliveryError, with_retries
 
 PASSWORD_VARIABLE = "CALLSHEET_SMTP_PASSWORD"
 
+_HINTS = {
+    530: f" It wants a login: set {PASSWORD_VARIABLE} and use encryption.",
+    552: " If the list is too large for it, lower email.max_attachment_mb.",
+}
+
 
 class MailServer:
     """Connects when first needed. Once that has failed for good, later messages fail at once."""
@@ -126,9 +131,8 @@ def _diagnose(fault: OSError) -> tuple[str, bool]:
         case smtplib.SMTPAuthenticationError(smtp_code=code):
             return f"refused the login ({code}). Check email.username and {PASSWORD_VARIABLE}.", code < 500
         case smtplib.SMTPResponseException(smtp_code=code, smtp_error=reply):
-            hint = f" It wants a login: set {PASSWORD_VARIABLE} and use encryption." if code == 530 else ""
             words = reply.decode(errors="replace") if isinstance(reply, bytes) else reply
-            return f"refused: {code} {' '.join(words.split()).rstrip('.')}.{hint}", code < 500
+            return f"refused: {code} {' '.join(words.split()).rstrip('.')}.{_HINTS.get(code, '')}", code < 500
         case smtplib.SMTPNotSupportedError():
             return "does not offer STARTTLS. Check email.port and email.security.", False
         case ssl.SSLCertVerificationError(verify_message=why):

@@ -21,7 +21,7 @@ def deliver(week: WeekFolder, settings: Settings, *, dry_run: bool = False) -> l
     if dry_run:
         courier.preview(owed, settings, week)
     elif is_superseded(week, settings):
-        log.warning("Nothing is sent for %s, because a later week is published.", week.summary.week)
+        log.warning("Nothing is sent for %s, because runs/ holds a later week.", week.summary.week)
     else:
         return courier.send(owed, settings, week)
     return []

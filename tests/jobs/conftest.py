@@ -1,4 +1,4 @@
-"""A real mail server and a real web server on loopback."""
+"""A real mail server and a real web server on loopback, and settings that point to them."""
 
 import email
 import email.policy
@@ -12,6 +12,8 @@ import pytest
 import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
+
+from jobs.files import write_atomically
 
 
 class PostOffice:
@@ -110,3 +112,18 @@ def web(monkeypatch):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def configure(workspace):
+    """Adds tables to the settings, and names the snapshot outright so that it serves on any day."""
+    file = workspace / "callsheet.toml"
+    (workspace / "snapshots" / "2027-01-04.csv").rename(workspace / "customers.csv")
+    plain = file.read_text().replace("snapshots/*.csv", "customers.csv")
+
+    def configure(tables="", data=""):
+        write_atomically(file, (plain.replace("[data]", f"[data]\n{data}") + tables).encode())
+        return file
+
+    configure()
+    return configure

@@ -1,0 +1,44 @@
+import shutil
+
+import polars as pl
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def faults(done):
+    return [line.split(":")[0].removeprefix("FAULT").strip() for line in done.stderr.splitlines() if "FAULT" in line]
+
+
+def test_a_sound_workspace_passes_with_nothing_changed_or_sent(callsheet, workspace, configure, post, web):
+    post.start()
+    configure(post.table(), data="do_not_call = 'refused.csv'\ncancellations = 'left.csv'")
+    (workspace / "refused.csv").write_text("customer_id\nC00000001\n")
+    (workspace / "left.csv").write_text("customer_id,date\nC00000002,2020-01-31\n")
+    before = contents(workspace)
+    done = callsheet("check", cwd=workspace)
+    assert "accepts the sender, after a login" in done.stdout and "s3cret" not in done.stdout
+    assert contents(workspace) == before
+    assert post.offered == web.beats == web.posts == []
+
+
+def test_every_fault_is_reported_at_once(callsheet, workspace, configure, post):
+    post.start()
+    tables = "[report]\nlogo = 'absent.png'\n" + post.table()
+    configure(tables, data="do_not_call = 'absent.csv'\ncancellations = 'absent.csv'")
+    pl.read_csv(workspace / "customers.csv").drop("contract").write_csv(workspace / "customers.csv")
+    secrets = {"CALLSHEET_SMTP_PASSWORD": "wrong", "CALLSHEET_WEBHOOK_URL": "s3cret"}
+    done = callsheet("check", cwd=workspace, status=2, env=secrets)
+    assert faults(done) == ["model inputs", "cancellations", "do-not-call list", "report", "mail", "webhook"]
+    assert "'contract'" in done.stderr and "s3cret" not in done.stderr
+
+
+def test_before_any_training_the_snapshot_is_matched_with_the_history(callsheet, workspace, configure):
+    shutil.rmtree(workspace / "models")
+    configure("[costs]\nlost_customer = 'remaining_months * margin'\n")
+    pl.read_csv(workspace / "customers.csv").drop("contract").write_csv(workspace / "customers.csv")
+    before = contents(workspace)
+    done = callsheet("check", cwd=workspace, status=1)
+    assert faults(done) == ["model inputs"] and "'contract'" in done.stderr and "'margin'" in done.stderr
+    assert contents(workspace) == before
