@@ -16,10 +16,18 @@ def _known_encoding(name: str) -> str:
     return name
 
 
+def _usable_path(path: str) -> str:
+    if re.match(r"(?i)s3://[^/]*[:@]|(?!.*://).*\b(password|pwd)\s*=", path):
+        raise ValueError("give a URL with no secret in it; PGPASSWORD and the AWS_ variables hold those")
+    if "\0" in path:
+        raise ValueError("a path cannot hold a NUL character")
+    return path
+
+
 class Source(Section):
     """Written as a plain string when only `path` is needed."""
 
-    path: str = Field(min_length=1, pattern=r"^[^\x00]*$", repr=False)
+    path: Annotated[str, AfterValidator(_usable_path)] = Field(min_length=1, repr=False)
     """A file, glob, Parquet folder, HTTP(S) URL or database URL."""
     sheet: str | None = None
     """The workbook sheet, where the right one is not found by itself."""

@@ -53,7 +53,9 @@ def means_no_number(values: pl.Series) -> pl.Series:
 
 def shown_mark(values: pl.Series) -> Mark | None:
     """The decimal mark that most of these cells leave no doubt about, if they are mostly numbers."""
-    readings = _readings(values.filter(values.str.contains("[.,]")).unique())
+    if (marked := values.filter(values.str.contains("[.,][0-9]"))).is_empty():
+        return None
+    readings = _readings(marked.unique())
     point, comma = readings["."].is_not_null(), readings[","].is_not_null()
     lead = (point & ~comma).sum() - (comma & ~point).sum()
     if not lead or (point | comma).sum() * 2 < readings.height:
@@ -63,7 +65,9 @@ def shown_mark(values: pl.Series) -> Mark | None:
 
 def ambiguous(values: pl.Series) -> pl.Series:
     """The distinct cells whose value depends on the decimal mark."""
-    readings = _readings(values.filter(values.str.contains(r"[.,][0-9]{3}(?:[^0-9]|$)")).unique())
+    if (grouped := values.filter(values.str.contains(r"[.,][0-9]{3}(?:[^0-9]|$)"))).is_empty():
+        return grouped
+    readings = _readings(grouped.unique())
     return readings.filter(pl.col(".") != pl.col(","))["text"].sort()
 
 
@@ -71,6 +75,7 @@ def _readings(texts: pl.Series) -> pl.DataFrame:
     """Each text, and its value under each decimal mark."""
     bare = (
         pl.col("text")
+        .str.normalize("NFKC")
         .str.strip_chars()
         .str.strip_prefix("'")
         .str.replace("[−–]", "-")

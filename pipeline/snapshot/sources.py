@@ -47,7 +47,7 @@ def open_table(
 
 def _open(request: Request, settings: Data, folder: Path, as_of: date | None) -> tuple[str, Contents, date | None]:
     path = request.source.path
-    match scheme[1].lower() if (scheme := re.match(r"(\w+)[\w+]*://", path)) else None:
+    match path.partition("://")[0].partition("+")[0].lower() if "://" in path else None:
         case "http" | "https":
             from pipeline.snapshot.formats.web import open_url
 

@@ -16,12 +16,18 @@ from pipeline.snapshot.formats.pieces import Contents, Request
 from pipeline.snapshot.formats.values import column
 from pipeline.snapshot.names import listed
 
-_BATCH_CELLS = 1_500_000
+_BATCH_CELLS = 50_000
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 
 
 def open_sqlite(path: Path, request: Request) -> Contents:
     deadline = time.monotonic() + request.timeout
+
+    def fetch(count: int) -> Sequence[Sequence[object]]:
+        nonlocal deadline
+        deadline = time.monotonic() + request.timeout
+        return cursor.fetchmany(count)
+
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=request.timeout)) as database:
             database.text_factory = lambda text: text.decode(errors="replace")
@@ -29,7 +35,7 @@ def open_sqlite(path: Path, request: Request) -> Contents:
             database.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY)
             database.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
             cursor = database.execute(request.source.query or _only_table(database, request.name))
-            return open_frames(_frames([each[0] for each in cursor.description or ()], cursor.fetchmany), request)
+            return open_frames(_frames([each[0] for each in cursor.description or ()], fetch), request)
     except sqlite3.Error as fault:
         code = getattr(fault, "sqlite_errorname", "")
         if code in ("SQLITE_INTERRUPT", "SQLITE_BUSY"):

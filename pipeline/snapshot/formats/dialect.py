@@ -66,7 +66,8 @@ def footer_bytes(tail: bytes, dialect: Dialect, name: str) -> int:
     footer = footer_length(rows, dialect.width)
     if rows and not footer and not finished:
         in_quotes = rows[-1][-1].startswith('"') and rows[-1][-1].count('"') == 1
-        if len(rows[-1]) < dialect.fewest or in_quotes:
+        in_letter = tail[-4:].decode(errors="replace").endswith("\ufffd")
+        if len(rows[-1]) < dialect.fewest or in_quotes or in_letter:
             raise NotReadyError(f"{name} is cut off in the middle of its last row. Export it again.")
     return max(0, len(tail) - ends[-footer - 1] - 1)
 

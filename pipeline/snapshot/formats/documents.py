@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from pipeline.snapshot.formats.pieces import Contents, Request
 from pipeline.snapshot.formats.stores import hash_files
 from pipeline.snapshot.formats.text import PIECE_BYTES, check_utf8
 from pipeline.snapshot.formats.values import record_columns
-from pipeline.snapshot.limits import check_fits_memory
+from pipeline.snapshot.limits import check_columns, check_fits_memory
 from pipeline.snapshot.names import fold_name
 from pipeline.snapshot.table import LINE
 
@@ -117,6 +118,13 @@ def _line_frames(path: Path, request: Request) -> Iterator[pl.DataFrame]:
 def _parse_lines(lines: dict[int, bytes], name: str) -> pl.DataFrame:
     block = b"".join(lines.values())
     check_utf8(block, name)
+    # polars is several times as fast, but only the slow way copes with nesting and NaN, and can name a faulty line.
+    if block.count(b"{") == len(lines) and b"[" not in block:
+        with suppress(pl.exceptions.PolarsError):
+            scan = pl.scan_ndjson(block, infer_schema_length=None)
+            check_columns(name, len(scan.collect_schema()))
+            if (frame := scan.collect()).height == len(lines):
+                return frame
     records = []
     for number, line in lines.items():
         if not isinstance(record := _parse(line, name, number), dict):

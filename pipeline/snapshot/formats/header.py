@@ -10,7 +10,10 @@ Row = Sequence[str]
 HEAD_ROWS = 100
 """How far from either end a header or a totals row is looked for."""
 _FIGURE = re.compile(r"[^\w]*\d[\d\W]*")
-_TOTAL = re.compile(r"\W*(grand |sub-?)?(totals?|totale?s?|totaal|sum|suma|summe|gesamt\w*)(\W*$|[\s:(].*)", re.I)
+_TOTAL = re.compile(
+    r"\W*(grand |sub-?)?(totale?s?|totaal|sum|suma|summe|gesamt\w*|average|mean|promedio|count)(\W*$|[\s:(].*)", re.I
+)
+_NOTE = re.compile(r"[^\W\d]{4}.* | .*[^\W\d]{4}")
 
 
 def filled(row: Row) -> list[str]:
@@ -58,8 +61,8 @@ def footer_length(rows: Sequence[Row], width: int) -> int:
     length = 0
     for row in reversed(rows):
         cells = filled(row)
-        is_total = cells and _TOTAL.fullmatch(cells[0]) and all(map(_FIGURE.fullmatch, cells[1:]))
-        is_note = width > 2 and len(cells) == 1 and " " in cells[0]
+        is_total = cells and _TOTAL.fullmatch(cells[0]) and all(re.search(r"\d|^\W+$", cell) for cell in cells[1:])
+        is_note = width > 2 and len(cells) == 1 and _NOTE.search(cells[0][:200])
         if cells and not is_total and not is_note:
             break
         length += 1

@@ -55,7 +55,8 @@ def lay_out(block: bytes, separator: str, unfinished: int = 0) -> Layout:
 
 
 def count_lines(block: bytes, end: int) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8, end) == 10))
+    codes = np.frombuffer(block, np.uint8, end)
+    return sum(int(np.count_nonzero(codes[at : at + _STEP] == 10)) for at in range(0, end, _STEP))
 
 
 def _mask(block: bytes, characters: str) -> Bits:
@@ -92,8 +93,13 @@ def _quoted(block: bytes, separator: str, unfinished: int) -> Bits | None:
 
 def _without_strays(block: bytes, separator: str) -> bytes:
     edge = re.escape(separator.encode())
-    sound = re.compile(rb'(?:[^"]++|(?<=[%b\n])"(?:[^"]++|"")*+"(?=[%b\r\n]))*+' % (edge, edge))
+    # The pattern runs through close-set quoted cells, and `find` leaps the gaps far faster than it could.
+    sound = re.compile(rb'(?:(?<=[%b\n])"(?:[^"]++|"")*+"(?=[%b\r\n])[^"]{0,64}+)++' % (edge, edge))
     mended, at = bytearray(block), 0
-    while (match := sound.match(block, at)) and (at := match.end() + 1) <= len(block):
-        mended[at - 1] = ord(STRAY_QUOTE)
+    while (at := block.find(b'"', at)) >= 0:
+        if match := sound.match(block, at):
+            at = match.end()
+        else:
+            mended[at] = ord(STRAY_QUOTE)
+            at += 1
     return bytes(mended)

@@ -3,9 +3,10 @@
 import glob
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
-from pathlib import Path, PurePosixPath
+from itertools import accumulate
+from pathlib import PurePosixPath
 
 from config.errors import InputError, NotReadyError
 from pipeline.snapshot.dates import Order
@@ -19,11 +20,11 @@ _NO_DATA = re.compile(
     re.IGNORECASE,
 )
 _PARQUET = re.compile(r"\.(parquet|parq|pq)$", re.IGNORECASE)
-_PART = re.compile(r"(?<![a-z])(part|chunk|shard)(?![a-z])", re.IGNORECASE)
+_PART_NUMBER = re.compile(r"(?<![a-z])(part|chunk|shard)[-_.]?\d{1,5}(?!\d|-\d\d-)", re.IGNORECASE)
+_RANDOM = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}(-c\d+)?")
 # A folder split by `signup_date=` is one table; one split by `date=` holds a table for each date.
-_OTHER_KEY = re.compile(
-    r"(^|/)(?!(date|dt|ds|day|week|month|year|(as_?of|snap|export|extract|load|run)\w*)=)\w+=[^/]*", re.I
-)
+_DATING_KEYS = r"date|dt|ds|day|week|month|year|(as_?of|snap|export|extract|load|run)\w*"
+_OTHER_KEY = re.compile(rf"(?<![^/])(?!({_DATING_KEYS})=)\w+=[^/]*/?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,27 +38,29 @@ class Located:
 
 def locate(path: str, store: Store, as_of: date | None, order: Order | None) -> Located:
     """A name that exists is taken as it is, even if it looks like a glob."""
-    name = PurePosixPath(path).name or path
-    if store.is_file(path):
-        return Located(name, {name: store.address(path)}, date_in(name, order))
-    if inside := store.files_in(path):
-        return _in_folder(path, inside, store, as_of, order)
+    if found := _at(path, store, as_of, order):
+        return found
     if not glob.has_magic(path):
         raise NotReadyError(f"{path} does not exist, or is an empty folder.")
     fixed = path[: re.split(r"[*?\[]", path)[0].rfind("/") + 1]
     names = _data_files(match.removeprefix(fixed) for match in store.matches(path))
     if not names:
         raise NotReadyError(f"No file matches {path}.")
-    chosen, dated = newest(names, path, as_of, order)
-    if len(chosen) == 1:
-        found = locate(fixed + chosen[0], store, as_of, order)
-        return Located(chosen[0], found.files, found.dated or dated, found.is_folder)
-    if not all(_PARQUET.search(each) and (_PART.search(each) or "=" in each) for each in chosen):
-        raise _several(path, chosen, dated)
-    return Located(path, {each: store.address(fixed + each) for each in chosen}, dated, is_folder=True)
+    chosen, dated = _one_export({each: _dated_export(each) or _unnumbered(each) for each in names}, path, as_of, order)
+    if len(chosen) > 1:
+        return Located(path, {each: store.address(fixed + each) for each in chosen}, dated, is_folder=True)
+    found = _at(fixed + chosen[0], store, as_of, order)
+    if found is None:
+        raise NotReadyError(f"{fixed}{chosen[0]} is an empty folder.")
+    return replace(found, name=chosen[0], dated=found.dated or dated)
 
 
-def _in_folder(path: str, inside: list[str], store: Store, as_of: date | None, order: Order | None) -> Located:
+def _at(path: str, store: Store, as_of: date | None, order: Order | None) -> Located | None:
+    name = PurePosixPath(path).name or path
+    if store.is_file(path):
+        return Located(name, {name: store.address(path)}, date_in(name, order))
+    if not (inside := store.files_in(path)):
+        return None
     if any(each.startswith("_temporary/") for each in inside):
         raise NotReadyError(f"{path} is still being written.")
     if any(each.startswith("_delta_log/") for each in inside):
@@ -65,36 +68,43 @@ def _in_folder(path: str, inside: list[str], store: Store, as_of: date | None, o
     names = _data_files(inside)
     if not names:
         raise NotReadyError(f"{path} holds no data file.")
-    name, dated = Path(path).name or path, date_in(Path(path).name, order)
-    parts = [each for each in names if _PARQUET.search(each)]
-    is_table = len(parts) * 2 >= len(names)
-    names = parts if is_table else names
-    dating = {each: _OTHER_KEY.sub("", each) for each in names}
-    if not is_table or any(is_dated(each) and not _is_random(each) for each in dating.values()):
-        chosen, newest_date = newest(sorted(set(dating.values())), path, as_of, order)
-        names, dated = [each for each in names if dating[each] in set(chosen)], newest_date or dated
-        name = f"{name}/{names[0].split('/')[0]}"
-    if not is_table and len(names) > 1:
-        raise _several(path, names, dated)
-    return Located(name, {each: store.address(f"{path.rstrip('/')}/{each}") for each in names}, dated, is_table)
-
-
-def _is_random(name: str) -> bool:
-    """Writers name parts with random digits, which can pass for a date."""
-    return bool(re.search(r"[0-9a-f]{8}-?[0-9a-f]{4}-?[0-9a-f]{4}-?[0-9a-f]{4}", name)) and not is_dated(
-        name.rpartition("/")[0]
+    if len(parts := list(filter(_PARQUET.search, names))) * 2 > len(names):
+        names = parts
+    chosen, dated = _one_export({each: _dated_export(each) for each in names}, path, as_of, order)
+    return Located(
+        f"{name}/{chosen[0].split('/')[0]}" if dated or len(chosen) == 1 else name,
+        {each: store.address(f"{path.rstrip('/')}/{each}") for each in chosen},
+        dated or date_in(name, order),
+        is_folder=chosen[0] in parts,
     )
+
+
+def _one_export(
+    exports: dict[str, str], path: str, as_of: date | None, order: Order | None
+) -> tuple[list[str], date | None]:
+    """The files of the newest export, given the export that each file belongs to."""
+    latest, dated = newest(sorted(set(exports.values())), path, as_of, order)
+    names = [name for name, export in exports.items() if export in latest]
+    if len(latest) > 1 or (len(names) > 1 and not all(map(_PARQUET.search, names))):
+        which = f"dated {dated}" if dated else "with no date in their names"
+        raise InputError(
+            f"{path} has several files {which}: {listed(names)}. Name one of them, or give each export its own date, "
+            "as in customers_2027-01-04.csv. The parts of a Parquet table go in a folder of their own."
+        )
+    return names, dated
+
+
+def _unnumbered(name: str) -> str:
+    """What the parts of one table have in common."""
+    return _PART_NUMBER.sub("part", _RANDOM.sub("", _OTHER_KEY.sub("", name)))
+
+
+def _dated_export(name: str) -> str:
+    """The first folder or file on the way to `name` that has a date, if any."""
+    return next(filter(is_dated, accumulate(_unnumbered(name).split("/"), "{}/{}".format)), "")
 
 
 def _data_files(names: Iterable[str]) -> list[str]:
     """Part 2 comes before part 10."""
     kept = (name for name in names if not _NO_DATA.search(name))
     return sorted(kept, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
-
-
-def _several(path: str, names: list[str], dated: date | None) -> InputError:
-    which = f"several files dated {dated}" if dated else "several files with no date in their names"
-    return InputError(
-        f"{path} has {which}: {listed(names)}. Name one of them, or give each export its own date, as in "
-        "customers_2027-01-04.csv. If they are parts of one Parquet table, name their folder."
-    )

@@ -10,7 +10,8 @@ from pipeline.snapshot.dates import MONTH_NUMBERS, Order
 from pipeline.snapshot.names import listed
 
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
-_TIME = r"(?:[T_ -]?(?P<time>[0-2]\d[-_:.h]?[0-5]\d(?:[-_:.]?[0-5]\d)?))?"
+# Four bare digits, or six that start with zeros, may as well count parts.
+_TIME = r"(?P<time>T\d\d:?\d\d(?::?\d\d)?|[T_ -]\d\d[-_:.h]\d\d(?:[-_:.]\d\d)?|[_ -]?(?!00)\d{6}|(?<=\d{8})\d{4})?Z?"
 _NAMED_MONTH = rf"(?P<month>{'|'.join(MONTH_NUMBERS)})[a-z]*"
 _CLEAR_SPELLINGS = (
     rf"{_YEAR}(?P<gap>[-_./ ])(?:month=)?(?P<month>\d\d?)(?P=gap)(?:day=)?(?P<day>\d\d?){_TIME}",

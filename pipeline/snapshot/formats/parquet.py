@@ -30,7 +30,7 @@ class ParquetPart:
     rows: int = 0
 
     def scan(self) -> pl.LazyFrame:
-        """Nested fields become columns such as `plan.name`; lists and binary data are no inputs, and are left out."""
+        """Nested fields become columns such as `plan.name`; lists are left out."""
         scan = pl.scan_parquet(self.address, glob=False, hive_partitioning=False)
         while nested := [name for name, kind in scan.collect_schema().items() if kind == pl.Struct]:
             scan = scan.unnest(pl.selectors.by_name(nested), separator=".")
@@ -130,6 +130,14 @@ def _reading(name: str) -> Iterator[None]:
         raise NotReadyError(f"{name} cannot be read as Parquet: it is unfinished, damaged or out of reach.") from None
 
 
+def _decoded(cells: pl.Series) -> pl.Series:
+    """Some writers store text as plain bytes."""
+    try:
+        return cells.cast(pl.String)
+    except pl.exceptions.ComputeError:
+        return cells.bin.encode("hex")
+
+
 def _is_number(kind: pl.DataType) -> bool:
     return kind.is_numeric() or kind == pl.Boolean
 
@@ -146,5 +154,5 @@ def _as_text(name: str, kind: pl.DataType) -> pl.Expr:
     if kind == pl.Duration:
         return cells.dt.total_seconds().cast(pl.String)
     if kind == pl.Binary:
-        return cells.bin.encode("hex")
+        return cells.map_batches(_decoded, pl.String)
     return cells.cast(pl.String).replace("", None) if kind == pl.String else cells.cast(pl.String)

@@ -34,7 +34,7 @@ def open_text(path: Path, name: str, wanted: Collection[str]) -> Contents:
         head = file.read(_SAMPLE_BYTES)
         if head.count(b"\n") < 20:
             head += file.read(MAX_ROW_BYTES)
-        if b"\0" in head[:1000] or len(re.findall(rb"\r(?!\n)", head)) >= max(1, head.count(b"\n")):
+        if head.count(b"\0", 0, 40) > 4 or len(re.findall(rb"\r(?!\n)", head)) >= max(1, head.count(b"\n")):
             raise NotPlainTextError(name, head)
         head += file.readline(MAX_ROW_BYTES)
     check_utf8(head, name)
@@ -67,14 +67,22 @@ def _blocks(source: TextFile, start: int) -> Iterator[tuple[int, bytes, int]]:
     with source.path.open("rb", buffering=0) as file:
         file.seek(start)
         while len(block := file.read(size)) == size:
-            end = block.rfind(b"\n", 0, PIECE_BYTES)
-            if b'"' in block:
-                ends = lay_out(block, source.separator, unfinished=MAX_ROW_BYTES).ends
-                end = int(ends[ends < PIECE_BYTES][-1])
+            end = _last_row_end(block, source.separator)
             check_length(source.name, 0 if end else size, "a line")
             yield start, block, end
             start = file.seek(start + end)
     yield start, block, len(block)
+
+
+def _last_row_end(block: bytes, separator: str) -> int:
+    """The rows near the cut are enough to go by, unless some hold line breaks."""
+    near = max(0, block.rfind(b"\n", 0, PIECE_BYTES - MAX_ROW_BYTES))
+    if block.find(b'"', near) >= 0:
+        layout = lay_out(block[near:], separator, unfinished=MAX_ROW_BYTES)
+        if len(layout.ends) < len(layout.breaks):
+            ends = lay_out(block, separator, unfinished=MAX_ROW_BYTES).ends
+            return int(ends[ends < PIECE_BYTES][-1])
+    return block.rfind(b"\n", 0, PIECE_BYTES)
 
 
 def check_utf8(block: bytes, name: str) -> None:

@@ -16,6 +16,8 @@ from pipeline.snapshot.table import FAULTS, LINE, Rows
 TOO_MANY_CELLS = "more cells than the header"
 TOO_FEW_CELLS = "fewer cells than the header"
 _SHOWN_BYTES = 500
+_TOO_REGULAR = 8
+"""No real cell holds this many separators, spread over its lines just as in rows."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class TextPart:
         cells = layout.separators(source.separator) + 1
         filler = self._filler(layout.block, starts, lengths)
         ragged = ((cells > source.width) | (cells < source.fewest)) & ~filler
-        frame = self._parse(layout.block, [*text, *numbers], numbers).with_columns(pl.Series(LINE, lines))
+        frame = pl.DataFrame([pl.Series(LINE, lines), *self._columns(layout.block, text, numbers)])
         if (unsound := filler | ragged).any():
             frame = frame.filter(pl.Series(~unsound))
         faults = [
@@ -91,9 +93,10 @@ class TextPart:
         source = self.source
         lines = np.diff(np.searchsorted(layout.breaks, layout.ends))
         separators = layout.separators(source.separator, even_quoted=True)
-        joined = np.flatnonzero((lines > 1) & (separators == lines * (source.width - 1)))
+        inner = (lines - 1) * (source.width - 1)
+        joined = np.flatnonzero((inner >= _TOO_REGULAR) & (separators == inner + source.width - 1))
         block = bytearray(layout.block)
-        for row in joined if source.width != 2 else ():
+        for row in joined:
             span = slice(layout.ends[row] + 1, layout.ends[row + 1])
             if all(line.count(ord(source.separator)) == source.width - 1 for line in block[span].split(b"\n")):
                 block[span] = block[span].replace(b'"', STRAY_QUOTE.encode())
@@ -117,33 +120,42 @@ class TextPart:
         filler[rows[is_padding[codes[starts[rows] + len(header)]]]] = True
         return filler
 
-    def _parse(self, block: bytes, columns: list[str], numbers: Collection[str]) -> pl.DataFrame:
-        if not columns:
-            return pl.DataFrame()
+    def _columns(self, block: bytes, text: Collection[str], numbers: Collection[str]) -> list[pl.Series]:
+        if not (columns := [*text, *numbers]):
+            return []
+        plain = {name: self.source.plain[name] for name in numbers if name in self.source.plain}
+        try:
+            frame = self._parse(block, columns, plain)
+        except pl.exceptions.ComputeError:
+            frame = self._parse(block, columns, {})
+            cast = frame.select(plain).cast(pl.Schema(plain), strict=False)
+            frame = frame.with_columns(each for each in cast if each.null_count() == frame[each.name].null_count())
+        texts = pl.col(pl.String)
+        if STRAY_QUOTE.encode() in block:
+            frame = frame.with_columns(texts.str.replace_all(STRAY_QUOTE, '"', literal=True))
+        if b"=" in block:
+            # Exports write ="007" so that a spreadsheet keeps the zeros.
+            frame = frame.with_columns(texts.str.replace(r'^="([^"]*)"$', "$1"))
+        if b'"' in block:
+            frame = frame.with_columns(texts.replace("", None))
+        return frame.get_columns()
+
+    def _parse(self, block: bytes, columns: list[str], kinds: Mapping[str, pl.DataType]) -> pl.DataFrame:
         source = self.source
-        plain = {name: source.plain[name] for name in numbers if name in source.plain}
         names = {position: name for name, position in source.positions.items()}
         cells = [names.get(position, f"__{position}") for position in range(source.width)]
-        try:
-            frame = pl.read_csv(
-                block,
-                has_header=False,
-                skip_lines=1,
-                separator=source.separator,
-                schema={name: plain.get(name, pl.String()) for name in cells},
-                columns=sorted({source.positions[name] for name in columns}),
-                truncate_ragged_lines=True,
-                extra_columns="ignore",
-                missing_columns="insert",
-                raise_if_empty=False,
-            )
-        except pl.exceptions.ComputeError:
-            if not plain:
-                raise
-            return self._parse(block, columns, ())
-        if STRAY_QUOTE.encode() in block:
-            frame = frame.with_columns(pl.col(pl.String).str.replace_all(STRAY_QUOTE, '"', literal=True))
-        return frame.with_columns(pl.col(pl.String).replace("", None)) if b'"' in block else frame
+        return pl.read_csv(
+            block,
+            has_header=False,
+            skip_lines=1,
+            separator=source.separator,
+            schema={name: kinds.get(name, pl.String()) for name in cells},
+            columns=sorted({source.positions[name] for name in columns}),
+            truncate_ragged_lines=True,
+            extra_columns="ignore",
+            missing_columns="insert",
+            raise_if_empty=False,
+        )
 
 
 def _shown(row: bytes) -> str:

@@ -1,6 +1,7 @@
 """Turns the Python values of a JSON document or a database into columns."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from itertools import chain
 
@@ -8,7 +9,12 @@ import polars as pl
 
 from pipeline.snapshot.limits import check_columns
 
-_LARGEST_EXACT = 2**53
+_TYPES: dict[frozenset[type], pl.DataType] = {
+    frozenset({bool}): pl.Boolean(),
+    frozenset({int}): pl.Int64(),
+    frozenset({float}): pl.Float64(),
+    frozenset({int, float}): pl.Float64(),
+}
 
 
 def record_columns(records: Sequence[Mapping[str, object]], source: str, prefix: str = "") -> Iterator[pl.Series]:
@@ -29,25 +35,25 @@ def column(name: str, values: Sequence[object]) -> pl.Series:
     """Typed if all its values are of one kind, and otherwise text."""
     kinds = set(map(type, values)) - {type(None)}
     name = _storable(name)
-    if kinds == {bool}:
-        return pl.Series(name, values, pl.Boolean)
-    if kinds and kinds <= {int, float, Decimal}:
-        numbers = pl.Series(name, values if kinds == {float} else [_text(value) for value in values])
-        whole = numbers.cast(pl.Int64, strict=False)
-        if float not in kinds and whole.null_count() == numbers.null_count():
-            return whole
-        numbers = numbers.cast(pl.Float64, strict=False)
-        # A long id would lose its last digits.
-        if float in kinds or not (numbers.is_finite() & (numbers.abs() > _LARGEST_EXACT)).any():
-            return numbers
+    if kinds == {Decimal}:
+        values = [_plain(value) if isinstance(value, Decimal) else None for value in values]
+        kinds = set(map(type, values)) - {type(None)}
+    if kind := _TYPES.get(frozenset(kinds)):
+        # A whole number too long for Int64 is an id, which keeps its digits as text.
+        with suppress(OverflowError, TypeError):
+            return pl.Series(name, values, kind)
     try:
         return pl.Series(name, values if kinds == {str} else [_text(value) for value in values], pl.String)
     except (UnicodeError, TypeError):
         return pl.Series(name, [text and _storable(text) for text in map(_text, values)], pl.String)
 
 
+def _plain(number: Decimal) -> int | float:
+    return int(number) if number.is_finite() and number == int(number) else float(number)
+
+
 def _text(value: object) -> str | None:
-    if isinstance(value, float | Decimal):
+    if isinstance(value, float):
         return str(value).removesuffix(".0")
     if isinstance(value, bytes):
         return value.hex()

@@ -1,0 +1,66 @@
+import json
+
+import pytest
+
+from config.errors import InputError, NotReadyError
+
+RECORDS = [{"id": 1001, "bill": 1.234}, {"id": "A-17", "bill": None, "plan": "Más"}, {"id": 10**22, "bill": 7}]
+ROWS = [("1001", 1.234, None), ("A-17", None, "Más"), (str(10**22), 7, None)]
+LINES = "\n".join(json.dumps(record, ensure_ascii=False) for record in RECORDS)
+
+SHAPES = {
+    "list": json.dumps(RECORDS, indent=1),
+    "under a key": json.dumps({"count": 3, "next": None, "warnings": [], "data": RECORDS}),
+    "deeper": json.dumps({"result": {"customers": RECORDS, "fields": [{"name": "id"}] * 5}}),
+    "columns and rows": json.dumps({"columns": ["id", "bill", "plan"], "data": ROWS}),
+    "lines": LINES,
+    "lines with NaN": LINES.replace("null", "NaN"),
+    "lines in UTF-16": LINES.encode("utf-16"),
+    "lines with BOM and blanks": "\ufeff" + LINES.replace("\n", "\r\n\r\n"),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_usual_shapes_of_json_give_the_same_rows(read, shape):
+    assert read(SHAPES[shape], numbers=["bill"]).rows == ROWS
+
+
+def test_nested_fields_become_columns(read):
+    found = read('{"id": 1, "plan": {"name": "Plus"}, "tags": [1]}\n\n{"id": 2, "plan": null}')
+    assert (found.table.columns, found.rows, found.lines) == (["id", "plan.name"], [("1", "Plus"), ("2", None)], [1, 3])
+
+
+def test_an_empty_list_is_a_table_with_no_rows(read):
+    found = read('{"data": []}', wanted=["id"])
+    assert (found.table.columns, found.rows) == (["id"], [])
+
+
+@pytest.mark.parametrize(
+    "envelope",
+    [
+        {"next": "https://crm.example/?page=2"},
+        {"has_more": True},
+        {"meta": {"total": 4}},
+        {"page": 1, "total_pages": 2},
+        {"nextPageToken": "abc"},
+        {"done": False},
+    ],
+)
+def test_a_saved_page_of_a_longer_reply_is_refused(read, envelope):
+    with pytest.raises(InputError, match="only a page"):
+        read(json.dumps({"data": RECORDS} | envelope))
+
+
+@pytest.mark.parametrize(
+    ("content", "kind", "cause"),
+    [
+        (SHAPES["list"][:-20], NotReadyError, "cut off"),
+        (LINES[:-3], NotReadyError, "cut off at line 3"),
+        (LINES.replace("null", "nil"), InputError, "not valid JSON at line 2"),
+        ('{"error": "expired", "data": []}', InputError, "error report"),
+        ('{"status": "ok"}', InputError, "holds no rows"),
+    ],
+)
+def test_json_that_is_no_whole_table_is_refused(read, content, kind, cause):
+    with pytest.raises(kind, match=cause):
+        read(content)

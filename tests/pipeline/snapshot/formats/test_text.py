@@ -1,0 +1,166 @@
+import csv
+import io
+import os
+
+import polars as pl
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from config.errors import InputError, NotReadyError
+from pipeline.snapshot.formats import text
+from pipeline.snapshot.table import LINE
+
+CLEAN = "id,Región,bill\n007,Norte,25.46\n07,None,30\n7,Sur,\n"
+ROWS = [("007", "Norte", 25.46), ("07", "None", 30), ("7", "Sur", None)]
+HEADER, BODY = CLEAN.split("\n", 1)
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(text, "PIECE_BYTES", 400)
+    monkeypatch.setattr(text, "MAX_ROW_BYTES", 130)
+    monkeypatch.setattr(text, "_SAMPLE_BYTES", 200)
+
+
+SPELLINGS = {
+    "clean": CLEAN,
+    "no last line break": CLEAN[:-1],
+    "BOM": CLEAN.encode("utf-8-sig"),
+    "cp1252": CLEAN.encode("cp1252"),
+    "UTF-16 with tabs": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 with no BOM": CLEAN.encode("utf-16-le"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CRCRLF": CLEAN.replace("\n", "\r\r\n"),
+    "bars": CLEAN.replace(",", "|"),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "stated separator": "sep=;\n" + CLEAN.replace(",", ";"),
+    "title": "Customers, January\n\n" + CLEAN,
+    "padded title": "Customers,,\nExported 2027-01-04,,\n,,\n" + CLEAN,
+    "blank rows": f'\n{HEADER}\n\n,,\n{BODY} \n"","",""\n',
+    "totals": CLEAN + "\nTotal,,55.46\n",
+    "note": CLEAN + "(3 rows affected)",
+    "header again": CLEAN.replace("\n7,", f"\n{HEADER}\n7,"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separator in the header only": f"{HEADER},\n{BODY}",
+    "trailing separators in the rows only": HEADER + "\n" + BODY.replace("\n", ",\n"),
+    "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "ids as formulas": CLEAN.replace("007", '="007"'),
+}
+
+
+@pytest.mark.parametrize("wanted", [(), ("ID",)])
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_however_a_file_is_saved_it_gives_the_same_rows(read, spelling, wanted):
+    found = read(SPELLINGS[spelling], numbers=["bill"], wanted=wanted)
+    assert (found.table.columns, found.rows, found.faults) == (["id", "Región", "bill"], ROWS, [])
+
+
+def test_a_clean_file_is_not_copied(read, tmp_path):
+    read(CLEAN)
+    assert os.listdir(tmp_path) == ["export"]  # noqa: PTH208
+
+
+def test_another_encoding_can_be_named(read):
+    assert read("id,city\n1,Łódź\n".encode("cp1250"), encoding="cp1250").rows == [("1", "Łódź")]
+
+
+def test_an_accent_far_down_a_windows_file_is_decoded(read, small_pieces):
+    assert read(("id,city\n" + "1,Lima\n" * 500 + "2,Peñón\n").encode("cp1252")).rows[-1] == ("2", "Peñón")
+
+
+def test_ragged_rows_are_set_aside_with_their_lines_whichever_columns_are_read(read):
+    found = read('Title\nid,plan,bill\n1,"two\nlines",10\n2,Plus,extra,20\n3,30\n4,Basic,40\n5,Basic,50\n')
+    assert found.lines == [3, 7, 8]
+    assert found.faults == [
+        (5, None, "2,Plus,extra,20", "more cells than the header"),
+        (6, None, "3,30", "fewer cells than the header"),
+    ]
+    (piece,) = found.table.pieces
+    for asked in [{}, {"text": ["id"]}, {"numbers": ["bill"]}, {"names": ["plan"]}]:
+        assert piece.read(**asked).frame[LINE].to_list() == [3, 7, 8]
+    assert piece.read(names=["plan"]).frame["plan"].dtype == pl.Categorical
+
+
+def test_an_export_that_leaves_out_last_blanks_is_read(read):
+    found = read("id,plan,note\n1,a\n2,b,x\n3,c\n4,d\n5,e\n")
+    assert (found.rows[:2], found.faults) == ([("1", "a", None), ("2", "b", "x")], [])
+
+
+@pytest.mark.parametrize(
+    "cells", [['5" screen', "b", '6"'], ['"open', "b", "c"], ['"open', *"bcd", 'shut"'], ['"a"b', "c"]]
+)
+def test_stray_quotes_cost_no_row(read, cells):
+    lines = "".join(f"{number},{cell},x\n" for number, cell in enumerate(cells))
+    assert read("id,device,plan\n" + lines).rows == [(str(number), cell, "x") for number, cell in enumerate(cells)]
+
+
+def test_blank_repeated_and_odd_headers_get_usable_names(read):
+    found = read(",plan,plan,^a$,*,__line\n0,a,b,c,d,e\n")
+    assert found.table.columns == ["column 1", "plan", "plan (2)", "a$", "column 5", "line"]
+    assert found.rows == [tuple("0abcde")]
+
+
+@pytest.mark.parametrize("top", ["", "Do not call, as of January\n"])
+def test_a_list_of_one_column_is_a_table(read, top):
+    assert read(top + "Customer ID\n007\n\nA 1\nB;2", wanted=["customer_id"]).rows == [("007",), ("A 1",), ("B;2",)]
+
+
+@pytest.mark.parametrize("header", ["id", "id\n", "id,date", "id;date\r\n\r\n"])
+def test_a_header_alone_is_a_table_with_no_rows(read, header):
+    found = read(header)
+    assert (found.table.columns[0], found.rows) == ("id", [])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "empty"),
+        ("\ufeff \n\n", "empty"),
+        (CLEAN + "8,No", "cut off"),
+        (CLEAN + '8,Norte,"1', "cut off"),
+        ("id,city\n1,Peñón\n2,Peñ".encode()[:-1], "cut off"),
+    ],
+)
+def test_an_unfinished_export_is_not_ready(read, content, cause):
+    with pytest.raises(NotReadyError, match=cause):
+        read(content)
+
+
+def test_a_file_that_is_rewritten_after_it_was_opened_is_not_read(read, tmp_path):
+    (piece,) = read(CLEAN).table.pieces
+    os.utime(tmp_path / "export", (0, 0))
+    with pytest.raises(NotReadyError, match="changed while it was read"):
+        piece.read(["id"])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (lambda: ",".join(f"c{number}" for number in range(2001)), "2,001 columns"),
+        (lambda: CLEAN * 20 + f"8,{'x' * 1_000_001},1\n", "line 81 is longer than the limit"),
+        (lambda: "x" * 3_000_000, "longer than the limit"),
+        (lambda: "<!DOCTYPE html><p>Sign in", "web page"),
+        (lambda: bytes(range(256)) * 9, "not a table"),
+    ],
+)
+def test_what_is_no_usable_table_is_refused(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content())
+
+
+CELLS = st.text('ab é,;"\n', max_size=5).map("x{}".format) | st.sampled_from(["", '"', "\n", ",\n"])
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=40, max_size=70), st.sampled_from(",;\t"), st.sampled_from([0, 1]))
+def test_small_pieces_give_back_what_a_csv_writer_wrote(read, small_pieces, cells, separator, quoting):
+    rows = [(f"customer{number}", *pair) for number, pair in enumerate(cells)]
+    written, lines = io.StringIO(), []
+    for row in [("id", "a", "b"), *rows]:
+        lines.append(written.getvalue().count("\n") + 1)
+        csv.writer(written, delimiter=separator, quoting=quoting).writerow(row)
+    found = read(written.getvalue())
+    assert len(found.table.pieces) > 1
+    assert (found.rows, found.lines) == ([tuple(cell or None for cell in row) for row in rows], lines[1:])
