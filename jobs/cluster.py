@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -73,8 +74,10 @@ def _connect(address: str) -> "Client":
     except ImportError:
         raise SettingsError("--cluster needs Callsheet's `cluster` extra; see docs/scale.md.") from None
     logging.getLogger("distributed").setLevel(logging.ERROR)
+    # The keys of those withheld are meant to travel with the plan.
+    warnings.filterwarnings("ignore", "Sending large graph")
     try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return Client(address, timeout=CONNECT_SECONDS)
     except OSError:
         raise CallsheetError(f"No Dask scheduler answers at {address}. Start it, or leave out --cluster.") from None
     except (ValueError, TypeError) as fault:

@@ -1,0 +1,95 @@
+"""What the timing benchmarks share: generated workspaces, and whole processes timed from outside."""
+
+import compileall
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+
+from pipeline.simulation import carrier
+
+CALLSHEET = str(Path(sys.executable).with_name("callsheet"))
+MONDAY = date(2027, 1, 4)
+BATCH_ROWS = 500_000
+COLUMNS = """
+[columns]
+id = "customer_id"
+churned = "churned"
+bill = "monthly_bill"
+tenure = "tenure_months"
+show = ["phone"]
+"""
+# A child's peak memory starts from its parent's, so a small process in between does the measuring.
+_MEASURE = """
+import os, subprocess, sys
+child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
+_, status, usage = os.wait4(child.pid, 0)
+print(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+@dataclass(frozen=True, order=True)
+class Cost:
+    seconds: float
+    gigabytes: float
+
+
+def measure(*command: object, cwd: Path) -> Cost:
+    os.sync()
+    start = time.perf_counter()
+    done = subprocess.run([sys.executable, "-S", "-c", _MEASURE, *map(str, command)], cwd=cwd, capture_output=True)
+    if done.returncode:
+        raise SystemExit(f"{command} failed:\n{done.stderr.decode()}")
+    return Cost(time.perf_counter() - start, int(done.stdout) / 1e9)
+
+
+def median_of(times: int, *command: object, cwd: Path, clear: tuple[str, ...] = ()) -> Cost:
+    """`clear` names folders to remove before each try."""
+    costs = []
+    for _ in range(times):
+        for name in clear:
+            shutil.rmtree(cwd / name, ignore_errors=True)
+        costs.append(measure(*command, cwd=cwd))
+    return sorted(costs)[len(costs) // 2]
+
+
+def compile_bytecode() -> None:
+    for package in ("jobs", "pipeline", "config"):
+        compileall.compile_dir(Path(__file__).parent.parent / package, quiet=1)
+
+
+def batches(customers: int, seed: int) -> Iterator[pl.DataFrame]:
+    for first in range(0, customers, BATCH_ROWS):
+        yield carrier.snapshot(min(BATCH_ROWS, customers - first), seed, first)
+
+
+def write_csv(path: Path, customers: int, seed: int) -> None:
+    with path.open("wb") as file:
+        for position, batch in enumerate(batches(customers, seed)):
+            batch.write_csv(file, include_header=position == 0)
+
+
+def write_parquet(folder: Path, customers: int, seed: int) -> None:
+    folder.mkdir()
+    for position, batch in enumerate(batches(customers, seed)):
+        batch.write_parquet(folder / f"part-{position:04}.parquet")
+
+
+def configure(folder: Path, snapshots: str, more: str = "") -> None:
+    """`snapshots` is a TOML value."""
+    (folder / "callsheet.toml").write_text(f'[data]\nsnapshots = {snapshots}\nhistory = "history.csv"\n{more}{COLUMNS}')
+
+
+def trained_workspace(folder: Path, seed: int) -> Cost:
+    """Default settings, trained on 5,000 customers."""
+    carrier.history(5_000, seed).write_csv(folder / "history.csv")
+    configure(folder, '"snapshot.csv"')
+    return measure(CALLSHEET, "train", "--as-of", MONDAY, cwd=folder)

@@ -1,0 +1,102 @@
+"""The whole weekly run beside two peer scripts and bare parsing, on one generated file, in one sitting."""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.harness import (
+    CALLSHEET,
+    MONDAY,
+    Cost,
+    compile_bytecode,
+    configure,
+    measure,
+    median_of,
+    trained_workspace,
+    write_csv,
+    write_parquet,
+)
+from pipeline.simulation import carrier
+from pipeline.week import WeekFolder, week_name
+
+PEERS = {"polars + CatBoost": "polars_catboost.py", "pandas + boosting + SHAP": "pandas_boosting.py"}
+RUN = (CALLSHEET, "run", "--as-of", MONDAY)
+
+
+def report(name: str, cost: Cost, against: Cost) -> None:
+    print(f"| {name} | {cost.seconds:.1f} | {cost.seconds / against.seconds:.2f} | {cost.gigabytes:.2f} |", flush=True)
+
+
+def peers(folder: Path, ours: Cost, times: int) -> None:
+    parse = "import polars; polars.read_csv('snapshot.csv')"
+    report("`polars.read_csv` alone", median_of(times, sys.executable, "-c", parse, cwd=folder), ours)
+    for name, file in PEERS.items():
+        script = Path(__file__).parent / "peers" / file
+        measure(sys.executable, script, "train", "history.csv", "peer.model", cwd=folder)
+        report(
+            name, median_of(times, sys.executable, script, "run", "snapshot.csv", "peer.model", ".", cwd=folder), ours
+        )
+
+
+def week_twenty(folder: Path, customers: int, seed: int) -> Cost:
+    """Twenty real weeks with a cancellations feed. Everybody's habits are drawn afresh every fourth week."""
+    configure(folder, '"snapshot.csv"', 'cancellations = "cancellations.csv"\n')
+    random = np.random.default_rng(seed)
+    risk = pl.read_parquet(WeekFolder(folder / "runs" / week_name(MONDAY)).scores, columns=["customer_id", "risk"])
+    days = random.exponential(-carrier.HORIZON_DAYS / np.log1p(-risk["risk"].to_numpy()))
+    leaving = risk.select(
+        "customer_id", cancelled_on=MONDAY + pl.duration(days=pl.Series(np.minimum(days, 999).astype(int) + 1))
+    )
+    for week in range(1, 20):
+        day = MONDAY + timedelta(weeks=week)
+        leaving.filter(pl.col("cancelled_on") <= day).write_csv(folder / "cancellations.csv")
+        if week % 4 == 3:
+            write_csv(folder / "snapshot.csv", customers, seed + week)
+        cost = measure(CALLSHEET, "run", "--as-of", day, "--accept", "repeated", cwd=folder)
+    return cost
+
+
+def parquet(folder: Path, customers: int, seed: int) -> Cost:
+    write_parquet(folder / "parts", customers, seed)
+    configure(folder, '"parts"')
+    cost = median_of(1, *RUN, cwd=folder, clear=("runs",))
+    shutil.rmtree(folder / "parts")
+    return cost
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--customers", type=int, default=10_000_000)
+    parser.add_argument("--times", type=int, default=3, help="tries of each program; the median counts")
+    parser.add_argument("--seed", type=int, default=7)
+    parser.add_argument("--parts", nargs="*", default=["peers", "week20", "parquet"])
+    options = parser.parse_args()
+    customers, seed = options.customers, options.seed
+    compile_bytecode()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        trained_workspace(folder, seed)
+        write_csv(folder / "snapshot.csv", customers, seed)
+        ours = median_of(options.times, *RUN, cwd=folder, clear=("runs",))
+        listed = WeekFolder(folder / "runs" / week_name(MONDAY)).summary.list.calls
+        print(
+            f"{customers:,} customers, {listed:,} listed\n\n| Program | Seconds | Against `run` | Peak GB |\n|---|--:|--:|--:|"
+        )
+        report("`callsheet run`", ours, ours)
+        if "peers" in options.parts:
+            peers(folder, ours, options.times)
+        if "week20" in options.parts:
+            report("`callsheet run`, week 20", week_twenty(folder, customers, seed), ours)
+        if "parquet" in options.parts:
+            for size in (customers, 10 * customers):
+                report(f"`callsheet run`, {size:,} in Parquet", parquet(folder, size, seed), ours)
+
+
+if __name__ == "__main__":
+    main()
