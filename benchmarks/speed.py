@@ -85,9 +85,8 @@ def main() -> None:
         write_csv(folder / "snapshot.csv", customers, seed)
         ours = median_of(options.times, *RUN, cwd=folder, clear=("runs",))
         listed = WeekFolder(folder / "runs" / week_name(MONDAY)).summary.list.calls
-        print(
-            f"{customers:,} customers, {listed:,} listed\n\n| Program | Seconds | Against `run` | Peak GB |\n|---|--:|--:|--:|"
-        )
+        print(f"{customers:,} customers, {listed:,} listed\n")
+        print("| Program | Seconds | Against `run` | Peak GB |\n|---|--:|--:|--:|")
         report("`callsheet run`", ours, ours)
         if "peers" in options.parts:
             peers(folder, ours, options.times)

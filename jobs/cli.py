@@ -4,7 +4,7 @@ import os
 import sys
 from datetime import date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -57,11 +57,14 @@ def init(
     churned: Annotated[str | None, typer.Option(metavar="COL", help="The column that says who left.")] = None,
     left: Annotated[list[str] | None, typer.Option(metavar="VALUE", help='Its value that means "left".')] = None,
     bill: Annotated[str | None, typer.Option(metavar="COL", help="The recurring bill.")] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet.")] = None,
+    query: Annotated[str | None, typer.Option(metavar="SQL", help="The query, where FILE is a database.")] = None,
+    decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark, if it is in doubt.")] = None,
 ) -> None:
     """Profile a labelled file and write settings that run as they are."""
     from jobs.init import init
 
-    init(file, folder, id=id, churned=churned, left=left or (), bill=bill)
+    init(file, folder, id=id, churned=churned, left=left or (), bill=bill, sheet=sheet, query=query, decimal=decimal)
 
 
 @app.command()

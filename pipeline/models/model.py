@@ -50,7 +50,8 @@ class Model(Stored):
 
     @property
     def better_than_chance(self) -> bool:
-        return self.baseline.low > 0.5
+        """On pure noise a cross-validated AUC strays about 1.5 times as far as its interval says."""
+        return self.baseline.value - 0.5 > 1.5 * (self.baseline.value - self.baseline.low)
 
     @property
     def facts(self) -> ModelFacts:
