@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-_CAMEL_HUMP = re.compile(r"(?<=[a-zà-öø-ÿ]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_CAMEL_HUMP = re.compile(r"(?<=[^\W_][a-zà-öø-ÿ])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 _INITIALS = frozenset({"arpu", "gb", "id", "mb", "nps", "sms", "tv"})
 
 

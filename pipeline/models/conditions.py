@@ -94,7 +94,8 @@ def in_words(conditions: Sequence[Condition], frame: pl.DataFrame, tenure: str |
             phrases.append(_tenure_words(condition, values))
         else:
             phrases.append(_number_words(condition, values))
-    return sentence(listed(phrases))
+    # A phrase that ends in a number goes last, or it would run into the next: "age up to 30 and 2 or more lines".
+    return sentence(listed(sorted(phrases, key=lambda phrase: phrase[-1].isdigit())))
 
 
 def _level_words(name: str, levels: Sequence[str]) -> str:

@@ -21,7 +21,8 @@ from pipeline.snapshot.schema import LEFT, WEIGHT
 
 EVALUATION_STEPS = 3
 _MOST_COMPARED = 60_000
-_MOST_SHUFFLED = 20_000
+_MOST_SHUFFLED_CELLS = 600_000
+_FEWEST_SHUFFLED = 5_000
 
 Method = Literal["ours", "forest", "logistic", "tree", "column", "majority"]
 
@@ -81,7 +82,7 @@ def evaluate(trained: Trained, costs: Costs, loss: Floats, progress: Callable[[s
         progress("Drawing the learning curve")
         learning = judge_learning(frame, churn)
         progress("Weighing the inputs")
-        rows = _sample(frame.height, _MOST_SHUFFLED)
+        rows = _sample(frame.height, max(_MOST_SHUFFLED_CELLS // len(inputs), _FEWEST_SHUFFLED))
         importance = permutation_importance(frame[rows], churn.folds[rows], churn.fold_cards, inputs)
     return Evaluation(
         leavers=outcomes.left.sum(),

@@ -29,7 +29,8 @@ class BillAccuracy(Record):
 def judge_bills(fit: BillFit) -> BillAccuracy:
     actual = fit.actual
     mean_of_others = (actual.sum() - actual) / (len(actual) - 1)
-    dots = np.lexsort((actual, fit.held_out))[np.unique(np.linspace(0, len(actual) - 1, _DOTS).astype(int))]
+    places = np.unique(((np.arange(_DOTS) + 0.5) * len(actual) / _DOTS).astype(int))
+    dots = np.lexsort((actual, fit.held_out))[places]
     return BillAccuracy(
         bills=len(actual),
         ours=_errors(fit.held_out, actual),

@@ -10,12 +10,13 @@ from config.settings import Costs
 from pipeline.arrays import Flags, Floats
 from pipeline.calling.economics import expected_gain, threshold
 from pipeline.models.findings import Segment
-from pipeline.models.segments import matches
+from pipeline.models.segments import memberships
 from pipeline.record import Record
 
 PER_CUSTOMERS = 1000
 """Money is given for this many customers, so that it does not depend on the history's size."""
 _TENTH = 0.1
+_FEWEST_DRAWN = 8
 _LIST_SHARES = np.array([0.005, *np.arange(0.01, 0.2, 0.01), *np.arange(0.2, 0.99, 0.025)])
 
 
@@ -65,8 +66,7 @@ class Cut(Confusion):
 
 
 class SegmentRecall(Record):
-    segment: Segment | None
-    """None for the customers in no segment."""
+    name: str
     share: float
     churn_rate: float
     recall: float
@@ -89,6 +89,18 @@ class Calls(Record):
     """From the shortest list to everybody."""
     average_precision: float
     segments: tuple[SegmentRecall, ...]
+    """The model's segments, then everybody else."""
+
+    @property
+    def cheapest(self) -> Cut:
+        return min(self.cuts, key=lambda cut: cut.cost)
+
+    @property
+    def worth_drawing(self) -> tuple[Cut, ...]:
+        """The cuts short of those whose cost would flatten the dip in a chart; all of them if there is no dip."""
+        dip = self.cost_of_nobody - self.cheapest.cost
+        near = tuple(cut for cut in self.cuts if cut.cost <= self.cost_of_nobody + 5 * dip)
+        return near if len(near) >= _FEWEST_DRAWN else self.cuts
 
 
 @dataclass(frozen=True)
@@ -127,8 +139,6 @@ def judge_calls(risk: Floats, outcomes: Outcomes, frame: pl.DataFrame, segments:
     tenth = min(cuts, key=lambda cut: abs(cut.share_called - _TENTH))
     paying = outcomes.worth_calling(risk)
     called = paying if paying.any() else risk >= tenth.threshold
-    members = [frame.select(matches(segment)).to_series().to_numpy() for segment in segments]
-    groups = [*zip(segments, members, strict=True), (None, ~np.any(members, axis=0))] if segments else []
     return Calls(
         threshold=threshold(outcomes.costs, float(np.average(outcomes.loss, weights=weights))),
         any_pay=paying.any(),
@@ -138,15 +148,15 @@ def judge_calls(risk: Floats, outcomes: Outcomes, frame: pl.DataFrame, segments:
         tenth=tenth,
         cuts=tuple(cuts),
         average_precision=_average_precision(risk, outcomes),
-        segments=tuple(_recall(segment, rows, called, outcomes) for segment, rows in groups),
+        segments=tuple(_recall(name, rows, called, outcomes) for name, rows in memberships(segments, frame).items()),
     )
 
 
-def _recall(segment: Segment | None, members: Flags, called: Flags, outcomes: Outcomes) -> SegmentRecall:
+def _recall(name: str, members: Flags, called: Flags, outcomes: Outcomes) -> SegmentRecall:
     weights = outcomes.weights * members
     leavers = weights[outcomes.left].sum()
     return SegmentRecall(
-        segment=segment,
+        name=name,
         share=weights.sum() / outcomes.weights.sum(),
         churn_rate=_ratio(leavers, weights.sum()),
         recall=_ratio(weights[outcomes.left & called].sum(), leavers),

@@ -44,6 +44,12 @@ def matches(segment: Segment) -> pl.Expr:
     return holds(segment.conditions).alias("matches")
 
 
+def memberships(segments: Sequence[Segment], frame: pl.DataFrame) -> dict[str, Flags]:
+    """Each segment's rows by its name, and lastly the rows in none of them. Empty without segments."""
+    members = {segment.name: frame.select(matches(segment)).to_series().to_numpy() for segment in segments}
+    return members | {"Everybody else": ~np.any([*members.values()], axis=0)} if members else {}
+
+
 def find_segments(frame: pl.DataFrame, cleaning: Cleaning) -> tuple[Segment, ...]:
     """At most five segments, strongest first; none where noise explains every difference."""
     inputs = sorted((each for each in cleaning.columns if each.name in cleaning.churn_inputs), key=attrgetter("name"))

@@ -17,7 +17,7 @@ from pipeline.models.conditions import are_whole, holds, indicator
 from pipeline.models.findings import Condition, Segment
 from pipeline.models.scorecard import Gap, Lookup, NumberAxis, Scorecard, Slope
 from pipeline.models.scorer import Scorer
-from pipeline.models.segments import matches
+from pipeline.models.segments import memberships
 from pipeline.models.tenure import DAYS_IN_MONTH, MONTHS_IN, tenure_unit
 from pipeline.record import Record
 from pipeline.snapshot.schema import LEFT, WEIGHT, Cleaning
@@ -80,8 +80,8 @@ def fit_survival(
     def retention(name: str, counted: Floats) -> Retention:
         return _retention(name, np.bincount(cells, counted, len(kept)) @ kept / counted.sum())
 
-    members = {segment.name: weights * frame.select(matches(segment)).to_series().to_numpy() for segment in segments}
-    curves = {name: retention(name, counted) for name, counted in members.items() if counted.any()}
+    groups = memberships(segments, frame)
+    curves = {name: retention(name, weights * members) for name, members in groups.items() if members.any()}
     months = {name: curve.remaining_months for name, curve in curves.items()}
     return Survival(
         segments=tuple(each.model_copy(update={"remaining_months": months.get(each.name)}) for each in segments),

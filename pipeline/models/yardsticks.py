@@ -11,17 +11,18 @@ from pipeline.arrays import Codes, Flags, Floats
 from pipeline.models.bins import bin_codes
 from pipeline.models.design import design_matrix, fit_logistic, linear_terms
 from pipeline.models.folds import held_out_scores, training_parts
-from pipeline.models.metrics import log_loss
+from pipeline.models.metrics import auc, log_loss
 from pipeline.models.scorer import probability
 from pipeline.snapshot.schema import LEFT, WEIGHT
 
 _COLUMN_QUANTILES = np.array([0.02, 0.05, *np.linspace(0.1, 0.9, 9), 0.95, 0.98])
 _PRIOR_ROWS = 20
 _TREE_LEAVES = 16
-_FOREST_TREES = 60
+_FEWEST_TREES, _MOST_TREES = 50, 120
+_ROWS_PER_TREE = 40
 _TUNING_TREES = 20
 _LEAF_SIZES = (1, 5, 20)
-_MOST_ROWS_IN_TREE = 6_000
+_MOST_ROWS_IN_TREE = 10_000
 
 
 class Yardsticks:
@@ -37,9 +38,9 @@ class Yardsticks:
         return np.full(len(self._left), np.average(self._left, weights=self._weights))
 
     def best_column(self) -> tuple[str, Floats]:
-        """The input whose churn rates, band by band, foresee the most."""
+        """The input whose churn rates, band by band, rank customers best."""
         risks = {name: self._by_band(self._frame[name]) for name in self._inputs}
-        return min(risks.items(), key=lambda entry: log_loss(entry[1], self._left, self._weights))
+        return max(risks.items(), key=lambda entry: auc(entry[1], self._left, self._weights))
 
     def logistic(self) -> Floats:
         cards = [fit_logistic(part, self._inputs) for part in training_parts(self._frame, self._folds)]
@@ -59,12 +60,14 @@ class Yardsticks:
             risks = self._risks(self._forest(_TUNING_TREES, leaf), tuning)
             return log_loss(risks, self._left[tuning], self._weights[tuning])
 
-        return self._held_out(self._forest(_FOREST_TREES, min(_LEAF_SIZES, key=loss)))
+        trees = int(np.clip(len(self._left) // _ROWS_PER_TREE, _FEWEST_TREES, _MOST_TREES))
+        return self._held_out(self._forest(trees, min(_LEAF_SIZES, key=loss)))
 
     def _forest(self, trees: int, leaf: int) -> RandomForestClassifier:
+        features = round(np.sqrt(2 * self._matrix.shape[1]))
         share = min(0.7, _MOST_ROWS_IN_TREE / len(self._left))
         return RandomForestClassifier(
-            trees, min_samples_leaf=leaf, max_features=0.25, max_samples=share, random_state=0
+            trees, min_samples_leaf=leaf, max_features=features, max_samples=share, random_state=0
         )
 
     def _held_out(self, model: DecisionTreeClassifier | RandomForestClassifier) -> Floats:
