@@ -1,6 +1,7 @@
 """Numbers, money and dates as the reader's locale writes them."""
 
 import math
+import re
 from collections.abc import Callable
 from copy import copy
 from datetime import date, datetime
@@ -12,7 +13,6 @@ from config.errors import SettingsError
 
 MILLION = 1e6
 NO_FIGURE = "–"
-FILTERS = ("number", "decimal", "about", "counted", "percent", "points", "money", "price", "short_money", "date")
 
 
 class Formats:
@@ -67,6 +67,10 @@ class Formats:
     def date(self, day: date) -> str:
         return dates.format_date(day, "medium", self.locale)
 
+    def dated(self, text: str) -> str:
+        """A sentence from the summary, with its ISO dates written as the locale does."""
+        return re.sub(r"\b\d{4}-\d\d-\d\d\b", self._found_date, text)
+
     def tick(self, value: float, unit: str, step: float) -> str:
         """A label on an axis, with just the digits that tell it from the next."""
         if unit == "date":
@@ -81,8 +85,14 @@ class Formats:
         return self.money(value, digits) if unit == "money" else self.number(value, digits)
 
     def filters(self) -> dict[str, Callable[..., str]]:
-        """By the names that templates use. Each writes a dash for a figure that is missing."""
-        return {name: _or_dash(getattr(self, name)) for name in FILTERS}
+        """Each public method, writing a dash for a figure that is missing."""
+        return {name: _or_dash(getattr(self, name)) for name in vars(Formats) if not name.startswith("_")}
+
+    def _found_date(self, found: re.Match[str]) -> str:
+        try:
+            return self.date(date.fromisoformat(found[0]))
+        except ValueError:
+            return found[0]
 
     def _compact(self, value: float, unit: str, digits: int) -> str:
         if unit != "money":

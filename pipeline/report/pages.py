@@ -12,6 +12,7 @@ import jinja2
 import templates
 from config.errors import SettingsError
 from config.settings import Settings
+from pipeline.models.survival import LIMIT_MONTHS
 from pipeline.report.bars import Bar, Track
 from pipeline.report.branding import logo_address, readable
 from pipeline.report.formats import Formats
@@ -23,7 +24,7 @@ BUILT_IN = Path(templates.__file__).parent
 
 
 def report_html(summary: Summary, settings: Settings) -> str:
-    return render("report/page.html", settings, summary=summary)
+    return render("report/page.html", settings, summary=summary, longest_stay=LIMIT_MONTHS)
 
 
 def render(name: str, settings: Settings, **context: object) -> str:

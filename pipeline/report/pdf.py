@@ -7,7 +7,7 @@ from shutil import which
 
 from config.errors import CallsheetError
 
-SMALLER_TYPE = ("11.5px", "10px", "9px")
+SMALLER_TYPE = ("12.3px", "11.2px", "10px")
 PANGO_COMMANDS = {
     "apt-get": "sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fonts-liberation",
     "dnf": "sudo dnf install pango liberation-sans-fonts",
@@ -22,7 +22,7 @@ class PdfUnavailableError(CallsheetError):
 
 
 def to_pdf(html: str) -> bytes:
-    """A page with <meta name="most-pages" content="N"> is set in smaller type if it would run longer."""
+    """A page with <meta name="fit-pages" content="N"> is set in smaller type if it would run longer."""
     try:
         # Without Pango the import prints a banner of its own.
         with redirect_stdout(StringIO()):
@@ -35,7 +35,7 @@ def to_pdf(html: str) -> bytes:
     page = HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"}))
     document = page.render(pdf_tags=True)
     for size in SMALLER_TYPE:
-        if len(document.pages) <= float(document.metadata.custom.get("most-pages", "inf")):
+        if len(document.pages) <= float(document.metadata.custom.get("fit-pages", "inf")):
             break
         document = page.render(pdf_tags=True, stylesheets=[CSS(string=f"body {{ font-size: {size} !important }}")])
     return bytes(document.write_pdf(pdf_tags=True))

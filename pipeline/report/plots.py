@@ -83,6 +83,7 @@ class Plot:
         self.left = round(10 + LETTER_WIDTH * max(map(len, self._y.labels.values())))
         self.x_ticks = [Tick(self._across(mark), label) for mark, label in self._x.labels.items()]
         self.y_ticks = [Tick(self._down(mark), label) for mark, label in self._y.labels.items()]
+        self.zero = self._down(0) if self._y.low < 0 < self._y.high else self.bottom
         self.shapes = [
             Shape(one, self._points(one.x, one.y), self._points(one.x, one.low) + self._points(one.x, one.high)[::-1])
             for one in series

@@ -12,7 +12,8 @@ from pipeline.summary import Summary
 
 NUMBER_FORMATS = {"rank": "0", "risk": "0%"}
 AMOUNT, TEXT = "#,##0.00", "@"
-WIDEST = 60
+WIDEST = 32
+"""Longer text wraps, so that the phone and the result stay on the screen."""
 
 
 def write_workbook(calling_list: pl.DataFrame, path: Path, summary: Summary) -> None:
@@ -50,7 +51,8 @@ def _write_column(book: Any, sheet: Any, place: int, column: pl.Series) -> None:
     shown = values.cast(pl.Float64).round(2).cast(pl.String) if is_number else values
     # The margin leaves room for the filter's button, and for thousands separators.
     width = max(len(column.name), *shown.str.len_chars().drop_nulls().top_k(1), 0) + 4
-    style = book.add_format({"num_format": NUMBER_FORMATS.get(column.name, AMOUNT) if is_number else TEXT})
+    number_format = NUMBER_FORMATS.get(column.name, AMOUNT) if is_number else TEXT
+    style = book.add_format({"num_format": number_format, "text_wrap": width > WIDEST, "valign": "top"})
     heading = book.add_format({"bold": True, "font_color": "#ffffff", "bg_color": "#3d4650"})
     sheet.set_column(place, place, min(width, WIDEST))
     for row, value in enumerate([column.name, *values]):

@@ -20,6 +20,7 @@ from pipeline.report.formats import Formats
         ("percent", -0.0001, "0%"),
         ("about", 0.27, "0.3"),
         ("about", 120.4, "120"),
+        ("dated", "Due on 2027-04-02, for plan 2027-99-99.", "Due on Apr 2, 2027, for plan 2027-99-99."),
         ("decimal", None, "–"),
         ("decimal", float("nan"), "–"),
     ],

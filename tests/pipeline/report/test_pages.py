@@ -35,7 +35,7 @@ def test_the_conclusion_comes_first_and_the_measured_result_stands_apart(words):
         "Measured so far The effect of the calls is not known yet",
         "This list earns more than any simpler way",
         "The gain peaks at this week’s 200 calls",
-        "Call only the 120 listed",
+        "Call the top 120 to gain $1,700",
         "Minutes: each unit $0.012",
         "5,075 rows",
     ]
