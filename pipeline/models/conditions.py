@@ -7,6 +7,7 @@ from itertools import combinations, pairwise
 import numpy as np
 import polars as pl
 
+from pipeline.arrays import Floats
 from pipeline.models.findings import Condition
 from pipeline.models.scorecard import Axis, CategoryAxis, Lookup, NumberAxis
 from pipeline.models.tenure import MONTHS_IN, tenure_unit
@@ -61,12 +62,12 @@ def candidates(column: Number | Category, values: pl.Series) -> list[Condition]:
     return [Condition(column=column.name, levels=group) for size in sizes for group in combinations(levels, size)]
 
 
-def round_cuts(values: pl.Series) -> list[float]:
+def round_cuts(values: pl.Series, windows: Floats = _WINDOWS) -> list[float]:
     """Thresholds that a person would choose, spread over the values, each with customers on both sides."""
     known = values.drop_nulls().to_numpy()
     if not len(known):
         return []
-    edges = np.quantile(known, _WINDOWS, method="inverted_cdf").tolist()
+    edges = np.quantile(known, windows, method="inverted_cdf").tolist()
     cuts = {_roundest(low, high) for low, high in pairwise(edges)}
     return sorted(cut for cut in cuts if known.min() <= cut < known.max())
 
@@ -75,12 +76,11 @@ def _roundest(low: float, high: float) -> float:
     """The number with the fewest digits from `low` up to, but short of, `high`."""
     if low == high:
         return low
-    step = 10.0 ** math.ceil(math.log10(max(abs(low), abs(high))))
-    while True:
-        for size in (step, step / 2):
-            if (cut := math.ceil(low / size - 1e-9) * size) < high - size * 1e-9:
-                return float(f"{cut:.12g}")
-        step /= 10
+    power = math.ceil(math.log10(max(abs(low), abs(high))))
+    for step in (half * 10.0 ** (power - digits) for digits in range(12) for half in (1, 0.5)):
+        if (cut := math.ceil(low / step - 1e-9) * step) < high - step * 1e-9:
+            return float(f"{cut:.12g}")
+    return low
 
 
 def in_words(conditions: Sequence[Condition], frame: pl.DataFrame, tenure: str | None) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+from scipy.stats import rankdata
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -32,7 +33,8 @@ class Yardsticks:
         self._frame, self._inputs, self._folds = frame, sorted(inputs), folds
         self._left: Flags = frame[LEFT].to_numpy()
         self._weights: Floats = frame[WEIGHT].to_numpy() / frame[WEIGHT].to_numpy().mean()
-        self._matrix = design_matrix(frame, linear_terms(frame, inputs)).astype(np.float32)
+        # Trees need only the order of values, and ranks keep it in the 32 bits that scikit-learn's trees work in.
+        self._matrix = rankdata(design_matrix(frame, linear_terms(frame, inputs)), "dense", axis=0).astype(np.float32)
 
     def majority(self) -> Floats:
         return np.full(len(self._left), np.average(self._left, weights=self._weights))

@@ -77,6 +77,13 @@ def test_no_yardstick_sees_the_rows_that_it_is_judged_on(judged):
         assert metrics.roc_auc_score(frame[LEFT], risk) < 0.57
 
 
+@pytest.mark.parametrize("scale", [1e-12, 1e40])
+def test_the_trees_are_not_put_off_by_an_inputs_scale(scale):
+    values = np.random.default_rng(0).random(300)
+    frame = pl.DataFrame({"x": values * scale, LEFT: values > 0.7, WEIGHT: np.ones(300)})
+    assert metrics.roc_auc_score(frame[LEFT], Yardsticks(frame, ["x"], np.arange(300) % 3).tree()) > 0.97
+
+
 def four_customers(loss, weights=(1, 1, 1, 1)):
     outcomes = Outcomes(np.array([True, False, True, False]), np.array(loss, float), np.array(weights, float), Costs())
     return judge_calls(np.array([0.9, 0.6, 0.2, 0.1]), outcomes, pl.DataFrame({WEIGHT: weights}), ())

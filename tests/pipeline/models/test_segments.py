@@ -68,6 +68,7 @@ def test_thresholds_are_round_at_any_scale():
     values = pl.Series(np.random.default_rng(0).uniform(0, 1, 5000))
     assert {0.1, 0.5, 0.9} <= set(round_cuts(values))
     assert {10_000, 50_000, 90_000} <= set(round_cuts(values * 100_000))
+    assert round_cuts(pl.Series([0.3, 0.1 + 0.2] * 50)) == [0.3]
     assert round_cuts(pl.Series([3.0, 3.0, None])) == round_cuts(pl.Series([None], dtype=pl.Float64)) == []
 
 
