@@ -128,7 +128,7 @@ class TextPart:
             frame = self._parse(block, columns, plain)
         except pl.exceptions.ComputeError:
             frame = self._parse(block, columns, {})
-            cast = frame.select(plain).cast(pl.Schema(plain), strict=False)
+            cast = frame.select(*plain).cast(pl.Schema(plain), strict=False)
             frame = frame.with_columns(each for each in cast if each.null_count() == frame[each.name].null_count())
         texts = pl.col(pl.String)
         if STRAY_QUOTE.encode() in block:
