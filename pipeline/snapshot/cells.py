@@ -41,9 +41,11 @@ def per_value(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl
     cells = cells if cells.dtype == pl.Categorical else as_text(cells).cast(pl.Categorical)
     distinct = cells.unique().drop_nulls()
     codes = distinct.to_physical().to_numpy()
-    places = np.zeros(codes.max(initial=0) + 1, dtype=np.uint32)
+    if not len(codes):
+        return convert(distinct.cast(pl.String)).extend_constant(None, len(cells))
+    places = np.zeros(codes.max() + 1, dtype=np.uint32)
     places[codes] = np.arange(len(codes))
-    return convert(distinct.cast(pl.String)).gather(pl.Series(places).gather(cells.to_physical()))
+    return convert(distinct.cast(pl.String)).gather(places).gather(cells.to_physical())
 
 
 def clean_number(column: Number, cells: pl.Series, faults: Faults) -> pl.Series:

@@ -6,8 +6,7 @@ import re
 import numpy as np
 
 from pipeline.arrays import Floats
-from pipeline.snapshot.kinds import CUSTOMER_WORDS
-from pipeline.snapshot.spelling import word_set, words_in
+from pipeline.snapshot.spelling import made_of, word_set
 
 HEADROOM = 5
 """A later value may be this many times the largest honest one."""
@@ -15,13 +14,14 @@ LONGEST_TENURE = 900
 AGES = (1.0, 120.0)
 
 _AGE_WORDS = word_set("age edad idade alter eta leeftijd")
+_OF_A_PERSON = word_set("customer client cliente user member subscriber del in years")
 _NINES = re.compile(r"9{2,}(?:\.9+|\.0)")
 
 
 def learn_range(name: str, values: Floats, *, is_bill: bool = False, is_tenure: bool = False) -> tuple[float, float]:
     """The lowest and highest believable value. `values` has no blanks, and at least one number."""
-    words = set(words_in(name)) - CUSTOMER_WORDS - {"years", "in"}
-    if len(words) == 1 and words <= _AGE_WORDS and 15 <= np.median(values) <= 90:
+    words = made_of(name, _AGE_WORDS | _OF_A_PERSON)
+    if words & _AGE_WORDS and 15 <= np.median(values) <= 90 and np.quantile(values, 0.9) <= AGES[1]:
         return AGES
     above, below = np.sort(values[values > 0]), np.sort(-values[values < 0])
     is_whole = bool((values == np.round(values)).all())
@@ -51,10 +51,8 @@ def _limit(sizes: Floats, least: float, is_bill: bool = False) -> float:
     honest = _without_far_values(_without_codes(sizes))
     limit = max(HEADROOM * honest[-1], least)
     if is_bill:
-        # Where honest bills vary widely, misplaced decimal points leave no gap, so the bulk's spread decides.
-        middle, upper = np.quantile(honest, [0.5, 0.9])
-        fence = middle * max(40, (upper / middle) ** 4.5)
-        limit = min(limit, fence) if (honest > fence).mean() <= 0.05 else limit
+        honest = _without_lost_decimals(honest)
+        limit = min(HEADROOM * honest[-1], max(2 * honest[-1], 30 * np.median(honest)))
     if len(honest) < len(sizes):
         limit = min(limit, max(honest[-1], 0.9 * sizes[len(honest)]))
     return _rounded_up(float(limit))
@@ -76,9 +74,18 @@ def _without_far_values(sizes: Floats) -> Floats:
     for start in gaps[gaps >= 0.92 * len(sizes)]:
         beyond = sizes[start:]
         # A sizeable group at a believable distance is a kind of customer, such as businesses.
-        if np.median(beyond) >= 40 * middle or (len(beyond) <= max(2, 0.002 * len(sizes)) and beyond[0] >= 8 * upper):
+        if np.quantile(beyond, 0.75) >= 40 * middle or (
+            len(beyond) <= max(2, 0.002 * len(sizes)) and beyond[0] >= 8 * upper
+        ):
             return sizes[:start]
     return sizes
+
+
+def _without_lost_decimals(bills: Floats) -> Floats:
+    """Where honest bills vary widely there is no gap, but an honest tail thins out and these form a second hump."""
+    times_usual = bills / np.median(bills)
+    hump, valley = (times_usual > 45).mean(), ((times_usual > 15) & (times_usual <= 45)).mean()
+    return bills[times_usual <= 25] if valley < hump <= 0.08 else bills
 
 
 def _is_nines(size: float) -> bool:
