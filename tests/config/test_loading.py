@@ -1,0 +1,51 @@
+from contextlib import suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from config.errors import SettingsError
+from config.loading import load_settings, setting_keys
+from config.starter import toml_value
+
+LEAST = 'data.snapshots = "a.csv"\ncolumns.churned = "left"\n'
+SCALARS = st.booleans() | st.integers() | st.floats() | st.text(max_size=12)
+VALUES = st.recursive(
+    SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=2)
+)
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    return tmp_path_factory.mktemp("settings") / "callsheet.toml"
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(sorted(setting_keys())), VALUES)
+def test_any_value_for_any_key_gives_settings_or_a_message_that_names_the_file(file, key, value):
+    lines = [line for line in LEAST.splitlines() if not line.startswith(key) and not key.startswith(line.split()[0])]
+    file.write_text("\n".join([*lines, f"{key} = {toml_value(value)}"]), encoding="utf-8", newline="")
+    with suppress(SettingsError):
+        assert load_settings(file).model_dump_json()
+        return
+    with pytest.raises(SettingsError, match=r"callsheet\.toml"):
+        load_settings(file)
+
+
+def test_a_file_saved_by_notepad_loads(file):
+    file.write_bytes(LEAST.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert load_settings(file).columns.churned == "left"
+
+
+def test_a_password_in_the_file_is_refused_and_not_repeated(file):
+    file.write_text(f'{LEAST}[email]\nhost = "localhost"\nsender = "a@example.com"\npassword = "hunter2"')
+    with pytest.raises(SettingsError, match="CALLSHEET_SMTP_PASSWORD") as refusal:
+        load_settings(file)
+    assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("line", ["costs.save_rate = true", "calling.capacity = true", "costs.lost_customer = true"])
+def test_true_is_not_a_number(file, line):
+    file.write_text(LEAST + line)
+    with pytest.raises(SettingsError, match=line.split()[0]):
+        load_settings(file)
