@@ -1,7 +1,7 @@
 """Counts each week once, when its outcomes are in: a point for the AUC check, and its part of the campaign."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from statistics import fmean
 
@@ -10,7 +10,7 @@ from jobs.workspace import Workspace
 from pipeline.calling.selection import CALLED
 from pipeline.monitoring.auc import FEWEST_OF_A_KIND, Measured, are_outcomes, check_auc, measure
 from pipeline.monitoring.campaign import add_week, measure_campaign
-from pipeline.monitoring.cohort import LISTED, Cohort, weigh
+from pipeline.monitoring.cohort import LISTED, Cohort
 from pipeline.monitoring.outlook import Outlook
 from pipeline.monitoring.ranking import Promise
 from pipeline.monitoring.results import AucCheck, Campaign, InputDrift, Intake, Trial
@@ -76,16 +76,13 @@ def _promise_of(workspace: Workspace, model: ModelFacts) -> Promise | None:
 def _with_week(trial: Trial, past: Past, week: WeekFolder) -> Trial:
     first, assumed = past.outcomes(week, read(week.path / FIRST_SELECTED)), week.summary.assumptions
     calls = past.selections(first.filter(CALLED)[KEY], week.summary.as_of, horizon_end(week))[LISTED].sum()
-    return add_week(trial, first, assumed.control_share, calls * assumed.offer)
+    return add_week(trial, first, assumed.control_share, int(calls) * assumed.offer)
 
 
 def _labelled(past: Past, this: WeekFolder) -> Cohort | None:
     rows, horizon = read(this.labelled), past.settings.model.horizon_days
     start = past.as_of - timedelta(horizon)
-    selections = past.selections(
-        rows[KEY] if past.settings.columns.id else rows[KEY].clear(), start - past.lasting, past.as_of
-    )
-    cohort = weigh(rows, selections, past.as_of, horizon)
+    cohort = replace(past.weighed(rows, start, past.as_of), as_of=past.as_of)
     return cohort if rows.height and are_outcomes(cohort) else None
 
 

@@ -17,6 +17,7 @@ from pipeline.monitoring.input_alerts import input_alerts
 from pipeline.monitoring.inputs import RECENT_WEEKS, Comparison
 from pipeline.monitoring.ranking import Promise
 from pipeline.monitoring.results import TREND_WEEKS, EarlyWarning, InputDrift, Monitoring, WeekPoint
+from pipeline.monitoring.windows import Window
 from pipeline.record import Alert
 from pipeline.summary import RowCounts
 from pipeline.week import WeekFolder
@@ -48,8 +49,8 @@ def monitor(
     early = EarlyWarning(note="It needs data.cancellations.")
     if past.feed:
         before = same.early if same else EarlyWarning()
-        weeks = past.recent_weeks(model.id)
-        early = warn_early(weeks, promise, stored.model.horizon_days, settings.drift.max_auc_drop, before)
+        weeks = [Window.of(week, stored.model.horizon_days) for week in past.recent_weeks(model.id)]
+        early = warn_early(weeks, promise, settings.drift.max_auc_drop, before)
     intake = past.carry_forward(this) if settings.columns.id else None
     settled = settle(workspace, past, this, model, promise, drift, intake)
     retraining, news = retrain(workspace, past, this, stored, settled, early, drift)

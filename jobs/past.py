@@ -13,9 +13,8 @@ from jobs.outcomes import read_later_labels
 from pipeline.calling.selection import CALLED
 from pipeline.monitoring.cohort import LISTED, SELECTIONS, SHARE, Cohort, weigh
 from pipeline.monitoring.early import WEEKS_SCANNED
-from pipeline.monitoring.feed import DATE, FEED, Feed, among
+from pipeline.monitoring.feed import DATE, FEED, Feed, among, without
 from pipeline.monitoring.results import Intake
-from pipeline.snapshot.keys import KeySet
 from pipeline.snapshot.schema import KEY, LEFT, Cleaning
 from pipeline.week import DECISION, RISK, WeekFolder
 
@@ -24,6 +23,8 @@ EVER_SELECTED = "ever_selected.parquet"
 RECENT_CANCELLATIONS = "recent_cancellations.parquet"
 PATIENCE = timedelta(weeks=26)
 """How long after its horizon a week's outcomes are still looked for."""
+_LATE = timedelta(days=35)
+"""How late a cancellation may be reported."""
 
 
 def read(path: Path, *columns: str) -> pl.DataFrame:
@@ -47,50 +48,38 @@ class Past:
     _labels: dict[Path, pl.DataFrame | None] = field(default_factory=dict)
 
     def since(self, day: date) -> list[WeekFolder]:
-        """The unpruned weeks from this day on. Their names tell which summaries need not be opened."""
+        """The unpruned weeks from this day on whose customers have ids. Names tell which summaries to leave shut."""
         near = (week for week in self.earlier if (day - date.fromisoformat(week.path.name)).days < 7)
-        return [week for week in near if week.summary.as_of >= day and week.selected.exists()]
+        return [week for week in near if week.summary.as_of >= day and week.summary.intake and week.selected.exists()]
 
     @cached_property
     def open_weeks(self) -> list[WeekFolder]:
         """Those whose outcomes may still arrive."""
-        weeks = self.since(self.as_of - timedelta(self.settings.model.horizon_days) - PATIENCE)
-        return [week for week in weeks if week.summary.intake]
+        return self.since(self.as_of - timedelta(self.settings.model.horizon_days) - PATIENCE)
 
     @cached_property
     def feed(self) -> Feed | None:
-        """An export that holds only the latest cancellations is completed from those that earlier weeks saw."""
         if self.cancelled is None:
             return None
-        fresh = self.cancelled.drop_nulls()
-        # Not the very first date, which may be one entry made late.
-        begins = fresh[DATE].to_physical().quantile(0.05, "lower")
-        gone = pl.col(DATE).to_physical() <= begins if begins is not None else pl.lit(True)
-        kept = self._newest(RECENT_CANCELLATIONS, FEED).filter(gone, pl.col(DATE) <= self.as_of)
-        whole = pl.concat(
-            [fresh, kept.filter(~KeySet(fresh[KEY].to_numpy()).holds(kept[KEY].to_numpy())) if kept.height else kept]
-        )
+        seen = self._newest(RECENT_CANCELLATIONS, FEED).filter(pl.col(DATE) <= self.as_of)
         oldest = min((week.summary.as_of for week in self.pending), default=self.as_of)
-        newest = Feed(whole).reach
-        start = min(oldest, max(newest, date(1900, 1, 1)) - timedelta(self.settings.model.horizon_days + 31))
-        return Feed(whole.filter(pl.col(DATE) > start - timedelta(31)))
+        kept = timedelta(max(self.settings.model.horizon_days, 7 * WEEKS_SCANNED)) + _LATE
+        return Feed.joined(self.cancelled, seen, oldest - _LATE, kept)
 
     @cached_property
     def pending(self) -> list[WeekFolder]:
+        """The open weeks whose outcomes have not been counted."""
         settled = self.earlier[-1].summary.settled if self.earlier else ()
         return [week for week in self.open_weeks if week.summary.as_of not in settled]
 
     def carry_forward(self, this: WeekFolder) -> Intake:
         """Writes what later weeks need, so that none of them has to read every week before it."""
-        if self.feed:
-            self.feed.left.write_parquet(this.path / RECENT_CANCELLATIONS, compression="lz4", statistics=False)
         selected, ever = read(this.selected), self._newest(EVER_SELECTED, pl.Schema({KEY: pl.UInt64}))
-        again = KeySet(among(ever, selected[KEY])[KEY].to_numpy())
-        first = selected.filter(~again.holds(selected[KEY].to_numpy())).sort(KEY)
-        first.write_parquet(this.path / FIRST_SELECTED, compression="uncompressed", statistics=False)
-        pl.concat([ever, first.select(KEY)]).write_parquet(
-            this.path / EVER_SELECTED, compression="uncompressed", statistics=False
-        )
+        first = without(selected, among(ever, selected[KEY])[KEY]).sort(KEY)
+        files = {FIRST_SELECTED: first, EVER_SELECTED: pl.concat([ever, first.select(KEY)])}
+        for name, frame in (files | ({RECENT_CANCELLATIONS: self.feed.left} if self.feed else {})).items():
+            # Hashes do not compress.
+            frame.write_parquet(this.path / name, compression="uncompressed", statistics=False)
         called = first.filter(CALLED).height
         return Intake(as_of=self.as_of, called=called, controls=first.height - called, foreseen=first[RISK].sum())
 
@@ -100,18 +89,15 @@ class Past:
 
     def selections(self, keys: pl.Series, start: date, end: date) -> pl.DataFrame:
         """Every selection of these customers from `start` to the day before `end`."""
-        frames, wanted = [pl.DataFrame(schema=SELECTIONS)], KeySet(keys.to_numpy())
-        for week in self.since(start):
-            if week.summary.as_of < end:
-                if week.path not in self._selected:
-                    share = pl.lit(week.summary.assumptions.control_share, pl.Float64).alias(SHARE)
-                    day = pl.lit(week.summary.as_of).alias(DATE)
-                    self._selected[week.path] = read(week.selected, KEY, DECISION).select(
-                        KEY, CALLED.alias(LISTED), day, share
-                    )
-                frames.append(self._selected[week.path])
-        every = pl.concat(frames)
-        return every.filter(wanted.holds(every[KEY].to_numpy()))
+        frames = (self._selected_in(week) for week in self.since(start) if week.summary.as_of < end)
+        return among(pl.concat([pl.DataFrame(schema=SELECTIONS), *frames]), keys)
+
+    def _selected_in(self, week: WeekFolder) -> pl.DataFrame:
+        if week.path not in self._selected:
+            day, share = pl.lit(week.summary.as_of), pl.lit(week.summary.assumptions.control_share, pl.Float64)
+            columns = KEY, CALLED.alias(LISTED), day.alias(DATE), share.alias(SHARE)
+            self._selected[week.path] = read(week.selected, KEY, DECISION).select(columns)
+        return self._selected[week.path]
 
     @property
     def lasting(self) -> timedelta:
@@ -124,17 +110,15 @@ class Past:
     def known_until(self, week: WeekFolder) -> date:
         """How far the week's customers can be followed, up to their horizon."""
         end = horizon_end(week)
-        reach = min(self.feed.reach, end) if self.feed else date.min
+        reach = min(self.feed.reach, end) if self.feed and self.feed.start <= week.summary.as_of else date.min
         return end if reach < end <= self.as_of and self._later_labels(week) is not None else reach
 
     def outcomes(self, week: WeekFolder, customers: pl.DataFrame) -> pl.DataFrame:
         """Those whose outcome is known up to `known_until`, with LEFT."""
         present, end = customers.filter(pl.col(DECISION) != "left").drop(LEFT, strict=False), self.known_until(week)
-        if self.feed and self.feed.reach >= end:
-            return self.feed.outcomes(present, week.summary.as_of, end)
-        labels = self._later_labels(week)
-        assert labels is not None
-        return present.join(labels, on=KEY, maintain_order="left")
+        if (labels := self._labels.get(week.path)) is not None:
+            return present.join(labels, on=KEY, maintain_order="left")
+        return (self.feed or Feed(pl.DataFrame(schema=FEED))).outcomes(present, week.summary.as_of, end)
 
     def cohort(self, week: WeekFolder, *columns: str) -> Cohort:
         return self.weighed(

@@ -20,6 +20,7 @@ from pipeline.week import WeekFolder
 
 _FEWEST_LEAVERS = 100
 _FEWEST_EARLY_LEAVERS = 300
+_WEEKS_TRIED = 4
 _BY_HAND = "To retrain by hand, put recent outcomes in the history and run `callsheet train`."
 
 
@@ -60,9 +61,8 @@ def retrain(
     resting = state.tried_on and past.as_of < state.tried_on + horizon
     if state.tried_on and resting and not state.provisional:
         return wait(f"The present model stands; no challenger is tried before {state.tried_on + horizon}. {_BY_HAND}")
-    material = (
-        Material(this, settled.labelled) if settled.labelled else _material(past, stored, since, whole=bool(resting))
-    )
+    shown_now = settled.labelled if settled.auc.state == "alert" else None
+    material = Material(this, shown_now) if shown_now else _material(past, stored, since, whole=bool(resting))
     if (
         material is None
         or material.cohort.biased
@@ -83,8 +83,10 @@ def retrain(
 
 def _change_date(settled: Settled, early: EarlyWarning, drift: InputDrift, horizon: timedelta) -> date | None:
     """The latest change that a standing alert knows of."""
+    # Too few leavers may be a feed with gaps, which a challenger would learn and so hide.
+    rise = early.level_since if early.level and early.level.value > 1 else None
     learnable = (one.since for one in drift.columns if not one.broken)
-    dates = [day for day in (early.ranking_since, early.level_since, drift.scores_since, *learnable) if day]
+    dates = [day for day in (early.ranking_since, rise, drift.scores_since, *learnable) if day]
     if dates or settled.auc.since is None:
         return max(dates, default=None)
     # A cohort shows a change that came as late as halfway through its window.
@@ -96,11 +98,13 @@ def _material(past: Past, stored: StoredModel, since: date, *, whole: bool) -> M
     inputs = stored.facts.inputs
     weeks = [
         week
-        for week in past.since(since)
-        if week.summary.model.inputs == inputs
+        for week in past.open_weeks
+        if week.summary.as_of >= since
+        and week.summary.model.inputs == inputs
         and not any(one.broken and one.column in inputs for one in week.summary.drift.columns)
     ]
-    matured = (week for week in reversed(weeks) if past.known_until(week) == horizon_end(week))
+    due = [week for week in weeks if horizon_end(week) <= past.as_of][-_WEEKS_TRIED:]
+    matured = (week for week in reversed(due) if past.known_until(week) == horizon_end(week))
     if week := next(matured, None):
         return Material(week, past.cohort(week))
     if (
@@ -135,7 +139,7 @@ def _challenge(
     origin = f"{cohort.days} days of outcomes of the customers scored on {cohort.as_of}"
     history = History(origin, current.has_ids, cleaning, bill_frame=frame, frame=frame, faults=pl.DataFrame(), notes=())
     trained = train_model(history, settings, as_of, lambda _: None)
-    rows = trained.inputs.with_columns(pl.int_range(pl.len()).alias(LINE), pl.col(pl.Enum).cast(pl.String))
+    rows = trained.inputs.with_columns(pl.int_range(pl.len()).alias(LINE))
     theirs = risks_of_strangers(current, read(stored.inputs), recoded(rows, current.cleaning))
     verdict = judge(trained.churn.held_out, theirs, trained.inputs)
     gain = verdict.gain

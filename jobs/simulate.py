@@ -1,9 +1,11 @@
 """`callsheet simulate`: many weeks of the real job, with the truth beside what it reported."""
 
+import logging
 from datetime import date
 from pathlib import Path
 
 from config.errors import SettingsError
+from jobs.logs import log
 from jobs.rehearsal import Rehearsal
 from jobs.workspace import Workspace
 from pipeline.simulation.world import SCENARIOS, World
@@ -20,6 +22,8 @@ def simulate(folder: Path, *, scenario: str, customers: int, weeks: int, seed: i
         raise SettingsError(f"There is no scenario {scenario!r}. Choose {listed(list(SCENARIOS), 'or')}.")
     chosen, change = SCENARIOS[scenario], weeks // 3
     rehearsal = Rehearsal.begin(folder, World(customers, seed, START, chosen.save_rate))
+    # The job's own progress would break up the table.
+    log.setLevel(logging.ERROR)
     print(f"From week {change + 1}, {chosen.story}. Calls truly keep {chosen.save_rate:.0%} of leavers.")
     print("`early` is the AUC on recent leavers, `AUC` that on the newest week with full outcomes.")
     print("`plain` ignores our calls; `truth` is what that week's AUC would have been with no calls.\n")
@@ -29,6 +33,7 @@ def simulate(folder: Path, *, scenario: str, customers: int, weeks: int, seed: i
             rehearsal.world.scenario = chosen
         week = rehearsal.next_week(pages=number == weeks - 1)
         print(_row(rehearsal, week.summary), flush=True)
+    print(f"\nReport: {max(week.path.glob('report.*'))}\nHealth: {week.path / 'drift.html'}")
 
 
 def _row(rehearsal: Rehearsal, summary: Summary) -> str:

@@ -1,5 +1,6 @@
 """The AUC check, on cohorts whose outcomes are all in."""
 
+import math
 from dataclasses import dataclass
 from datetime import date
 
@@ -35,8 +36,11 @@ def measure(cohort: Cohort, model: ModelFacts, promise: Promise, *, inputs_moved
         return None
     risk, left = cohort.risk, cohort.left
     weights = np.ones(len(risk)) if cohort.biased else cohort.weights
-    estimate, ranking = auc_estimate(risk, left, weights), Ranking.of(risk, left, weights)
-    owed = promise.auc if inputs_moved else min(promise.auc, promise.expected_auc(ranking))
+    predicted, observed = (float(np.average(figure, weights=weights)) for figure in (risk, left))
+    # Fewer leavers than foreseen may mean labels that cover less than the horizon, and so a lower AUC.
+    ranking = Ranking.of(risk, left, weights, min(observed / predicted, 1.0))
+    owed = promise.auc if inputs_moved else min(promise.auc, promise.expected_auc(ranking) - ranking.timing_doubt)
+    estimate = auc_estimate(risk, left, weights)
     point = AucPoint(
         as_of=cohort.as_of,
         baseline=promise.auc,
@@ -45,11 +49,11 @@ def measure(cohort: Cohort, model: ModelFacts, promise: Promise, *, inputs_moved
         high=estimate.high,
         model=model.id,
         plain=auc(risk, left),
-        errors_short=(owed - estimate.value) / promise.drop_error(ranking),
+        errors_short=(owed - estimate.value) / max(math.hypot(ranking.auc_error, promise.auc_error), 1e-6),
         biased=cohort.biased,
         leavers=int(left.sum()),
-        predicted_churn=float(np.average(risk, weights=weights)),
-        observed_churn=float(np.average(left, weights=weights)),
+        predicted_churn=predicted,
+        observed_churn=observed,
     )
     return Measured(point, calibration_bins(risk, left, weights))
 

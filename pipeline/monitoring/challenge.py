@@ -50,7 +50,7 @@ def with_new_levels(cleaning: Cleaning, frame: pl.DataFrame) -> Cleaning:
 
 
 def recoded(frame: pl.DataFrame, cleaning: Cleaning) -> pl.DataFrame:
-    """Categories, given as text, in the levels of this cleaning."""
+    """Puts categories, as text or in other levels, into the levels of this cleaning."""
     faults = Faults(frame[LINE])
     return frame.with_columns(
         clean_category(one, frame[one.name], faults) for one in cleaning.columns if isinstance(one, Category)

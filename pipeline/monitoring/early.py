@@ -1,106 +1,77 @@
-"""The early warning: each recent week's leavers against that week's scores, long before the horizon.
-
-A week is followed only until the next run, so the weeks share no leaver and their evidence adds up.
-"""
+"""The early warning: the last weeks' leavers against their scores, on ranking and on level."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import accumulate
 
 from pipeline.models.metrics import Z95
 from pipeline.monitoring.auc import HOLD
-from pipeline.monitoring.cohort import Cohort
-from pipeline.monitoring.ranking import Promise, Ranking
-from pipeline.monitoring.results import EarlyWarning
+from pipeline.monitoring.ranking import Promise
+from pipeline.monitoring.results import EarlyWarning, WeekDrop
+from pipeline.monitoring.windows import MONTH_DAYS, Window, Yardstick, last_month
 from pipeline.record import Alert, Estimate
 
 WEEKS_SCANNED = 8
 
-_MONTH_DAYS = 26
-"""The level is judged over no less, since many businesses lose their customers on one day of the month."""
+_WEEKS_ON_RECORD = 26
 _FEWEST_LEAVERS = 30
-_ERRORS_TO_ALERT = 3.0
-_AUC_SLACK = 0.01
-"""For hazards that are not constant over the horizon."""
-_RISE, _FALL = 1.25, 0.6
+_ERRORS_TO_ALERT, _ERRORS_TO_HOLD = 3.4, 2.0
+_RISE, _FALL = 1.2, 0.6
 _LEVEL_SLACK = 0.4
 """The share of either limit, on a log scale, that the evidence must rule out."""
 
 
-@dataclass(frozen=True)
-class Window:
-    """The weeks from `start` to the newest."""
-
-    start: date
-    days: int
-    weighted: Ranking
-    uncalled: Ranking
-    """Every uncalled customer once. Without heavy weights it shows a change sooner, though not its size."""
-
-    @classmethod
-    def of(cls, week: Cohort, horizon_days: int) -> "Window":
-        risk, left, horizons = week.risk, week.left, week.days / horizon_days
-        weighted, uncalled = (Ranking.of(risk, left, w, horizons) for w in (week.weights, week.weights.clip(0, 1)))
-        return cls(week.as_of, week.days, weighted, uncalled)
-
-    def __add__(self, older: "Window") -> "Window":
-        return Window(
-            older.start, self.days + older.days, self.weighted + older.weighted, self.uncalled + older.uncalled
-        )
-
-
-def warn_early(
-    weeks: Sequence[Cohort], promise: Promise, horizon_days: int, max_drop: float, before: EarlyWarning
-) -> EarlyWarning:
+def warn_early(weeks: Sequence[Window], promise: Promise, max_drop: float, before: EarlyWarning) -> EarlyWarning:
     """`weeks` were scored by the present model, and come oldest first."""
-    windows = list(accumulate(Window.of(week, horizon_days) for week in reversed(weeks)))
-    telling = [
-        one for one in windows if max(one.uncalled.leavers.sum(), one.uncalled.foreseen.sum()) >= _FEWEST_LEAVERS
-    ]
+    windows = list(accumulate(reversed(weeks)))
+    record = {one.start: one for one in before.record}
+    if not before.ranking_since:
+        record |= {one.start: _drop_in(one, promise) for one in weeks}
+    kept = tuple(record[start] for start in sorted(record))[-_WEEKS_ON_RECORD:]
+    judge = Yardstick(promise, [one for one in kept if one.start < (before.ranking_since or date.max)])
+    telling = [one for one in windows if max(one.leavers, one.tempered.foreseen.sum()) >= _FEWEST_LEAVERS]
     if not telling:
         return EarlyWarning(note=f"It starts once about {_FEWEST_LEAVERS} uncalled customers have left.")
-    ranked = [one for one in telling if one.uncalled.leavers.sum() >= _FEWEST_LEAVERS]
-    ranking_since = _ranking_change(ranked, promise, max_drop, before.ranking_since)
+    ranked = [one for one in telling if one.leavers >= _FEWEST_LEAVERS]
+    ranking_since = _ranking_change(ranked, judge, max_drop, before.ranking_since)
     level_since = _level_change(telling, promise, before.level_since)
-    shown = _month(telling, ranking_since or level_since)
-    ranking, auc = shown.weighted, None
-    if shown.uncalled.leavers.sum() >= _FEWEST_LEAVERS:
-        value, reach = promise.auc - promise.drop(ranking), Z95 * ranking.auc_error
-        auc = Estimate(value=min(value, 1), low=max(value - reach, 0), high=min(value + reach, 1))
+    shown = last_month(ranked if ranking_since else telling, ranking_since or level_since)[-1]
+    ranking = shown.weighted
+    auc, auc_reach = promise.auc - judge.drop(shown), Z95 * ranking.auc_error
+    low, middle, high = (min(max(auc + side * auc_reach, 0), 1) for side in (-1, 0, 1))
     # On the square-root scale the interval stays open when nobody has left.
-    middle, reach = math.sqrt(ranking.level), Z95 * ranking.level_error / 2
+    root, reach = math.sqrt(ranking.level), Z95 * ranking.level_error / 2
     return EarlyWarning(
         state="alert" if ranking_since or level_since else "ok",
         start=shown.start,
-        end=weeks[-1].as_of + timedelta(weeks[-1].days),
-        auc=auc,
-        level=Estimate(value=ranking.level, low=max(middle - reach, 0) ** 2, high=(middle + reach) ** 2),
+        end=weeks[-1].start + timedelta(weeks[-1].days),
+        auc=Estimate(value=middle, low=low, high=high) if shown.leavers >= _FEWEST_LEAVERS else None,
+        level=Estimate(value=ranking.level, low=max(root - reach, 0) ** 2, high=(root + reach) ** 2),
         ranking_since=ranking_since,
         level_since=level_since,
+        record=kept,
     )
 
 
-def _month(windows: Sequence[Window], since: date | None) -> Window:
-    """The last four weeks, or fewer if a change began within them."""
-    return next((one for one in windows if one.days >= _MONTH_DAYS or (since and one.start <= since)), windows[-1])
+def _drop_in(week: Window, promise: Promise) -> WeekDrop:
+    return WeekDrop(start=week.start, drop=promise.drop(week.tempered), error=max(week.tempered.auc_error, 1e-6))
 
 
-def _ranking_change(windows: Sequence[Window], promise: Promise, max_drop: float, since: date | None) -> date | None:
-    def evidence(window: Window) -> float:
-        return max(
-            (promise.drop(one) - _AUC_SLACK) / promise.drop_error(one) for one in (window.weighted, window.uncalled)
-        )
+def _ranking_change(windows: Sequence[Window], judge: Yardstick, max_drop: float, since: date | None) -> date | None:
+    def dropped(among: Sequence[Window], drop: float, errors: float) -> list[Window]:
+        return [one for one in among if judge.drop(one) > drop and judge.evidence(one) >= errors]
 
-    if since and windows:
-        month = _month(windows, since)
-        if promise.drop(month.weighted) > HOLD * max_drop or evidence(month) > HOLD * _ERRORS_TO_ALERT:
-            return since
-    dropped = [one for one in windows if promise.drop(one.weighted) > max_drop and evidence(one) >= _ERRORS_TO_ALERT]
-    if not dropped or promise.drop(_month(windows, None).weighted) < max_drop / 4:
+    # Older weeks add evidence only while the last month shows the drop too.
+    if not dropped(last_month(windows), max_drop / 2, 0.0):
         return None
-    return since or max(dropped, key=evidence).start
+    if since:
+        lasts = dropped(last_month(windows), max_drop / 2, _ERRORS_TO_HOLD) or dropped(
+            windows, max_drop, _ERRORS_TO_HOLD
+        )
+        return since if lasts else None
+    found = dropped(windows, max_drop, _ERRORS_TO_ALERT)
+    return max(found, key=judge.evidence).start if found else None
 
 
 def _level_change(windows: Sequence[Window], promise: Promise, since: date | None) -> date | None:
@@ -116,11 +87,11 @@ def _level_change(windows: Sequence[Window], promise: Promise, since: date | Non
         beyond = 2 * abs(math.sqrt(ranking.level) - math.sqrt(tolerated)) * (size(window) > _LEVEL_SLACK)
         return beyond / math.hypot(ranking.level_error, promise.level_error)
 
-    if size(_month(windows, None)) < HOLD and not (since and size(_month(windows, since)) >= HOLD):
+    if size(last_month(windows, since)[-1]) < HOLD:
         return None
-    if since or any(one.days >= _MONTH_DAYS and size(one) > 1 and evidence(one) >= _ERRORS_TO_ALERT for one in windows):
-        return since or max(windows, key=evidence).start
-    return None
+    # Never on less than a month: many businesses lose their customers on one day of it.
+    found = any(one.days >= MONTH_DAYS and size(one) > 1 and evidence(one) >= _ERRORS_TO_ALERT for one in windows)
+    return since or (max(windows, key=evidence).start if found else None)
 
 
 def early_alerts(early: EarlyWarning, baseline: float, advice: str) -> list[Alert]:
@@ -137,7 +108,8 @@ def early_alerts(early: EarlyWarning, baseline: float, advice: str) -> list[Aler
             "The list is probably too short. Look for a cause that touches everybody."
             if level.value > 1
             else "The forecast gain is probably too high. Check that the cancellations feed is complete, that its ids "
-            "match the snapshot's, and that the history held leavers in their true proportion."
+            "match the snapshot's, and that the history held leavers in their true proportion. If all is well, "
+            "retrain on a newer history."
         )
         messages["level"] = (
             f"Since about {early.level_since}, {'more' if level.value > 1 else 'fewer'} customers are leaving than the "

@@ -25,10 +25,31 @@ def among(frame: pl.DataFrame, keys: pl.Series) -> pl.DataFrame:
     return frame.filter(KeySet(keys.to_numpy()).holds(frame[KEY].to_numpy()))
 
 
+def without(frame: pl.DataFrame, keys: pl.Series) -> pl.DataFrame:
+    return frame.filter(~KeySet(keys.to_numpy()).holds(frame[KEY].to_numpy()))
+
+
 @dataclass(frozen=True)
 class Feed:
     left: pl.DataFrame
     """KEY and DATE."""
+    start: date = date.min
+    """What is older has been left out."""
+
+    @classmethod
+    def joined(cls, export: pl.DataFrame, seen_before: pl.DataFrame, needed_from: date, kept: timedelta) -> "Feed":
+        """An export that holds only the latest cancellations is completed from those that earlier weeks saw.
+
+        It keeps what is `needed_from` a day on, and in any case the last stretch of length `kept`.
+        """
+        start = min(needed_from, max(cls(export).reach, cls(seen_before).reach, date.min + kept) - kept)
+        fresh, older = (frame.filter(pl.col(DATE) >= start) for frame in (export, seen_before))
+        # Not the export's very first date, which may be one entry made late.
+        begins = fresh[DATE].to_physical().quantile(0.05, "lower")
+        if begins is not None:
+            early = pl.col(DATE).to_physical() <= begins
+            older = without(older.filter(early), fresh.filter(early)[KEY])
+        return cls(pl.concat([fresh, older]), start)
 
     @cached_property
     def reach(self) -> date:

@@ -1,7 +1,8 @@
 """Sets the AUC that happened beside the AUC that the scores foresaw for the very same customers."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -23,6 +24,8 @@ class Ranking:
     customers: Floats
     leavers: Floats
     foreseen: Floats
+    foreseen_evenly: Floats
+    """The same, if leaving is spread evenly over the horizon rather than at a constant hazard."""
     variance: Floats
     """Of `leavers`, if the scores are right."""
 
@@ -33,31 +36,42 @@ class Ranking:
         log_stay = np.log1p(-risk)
         bands = ((np.log(risk) - log_stay) * _BINS_PER_LOG_ODDS + _BINS / 2).clip(0, _BINS - 1).astype(np.intp)
         chance = -np.expm1(log_stay * horizons)
-        counts = (weights, weights * left, weights * chance, weights**2 * chance * (1 - chance))
+        counts = (
+            weights,
+            weights * left,
+            weights * chance,
+            weights * risk * horizons,
+            weights**2 * chance * (1 - chance),
+        )
         return cls(*(np.bincount(bands, count, _BINS).astype(np.float64) for count in counts))
 
     def __add__(self, other: "Ranking") -> "Ranking":
-        return Ranking(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
+        return Ranking(*(getattr(self, one.name) + getattr(other, one.name) for one in fields(self)))
 
-    @property
+    @cached_property
     def auc(self) -> float:
         return self._auc(self.leavers)[0]
 
-    @property
+    @cached_property
     def expected_auc(self) -> float:
         return self._auc(self.foreseen)[0]
 
-    @property
+    @cached_property
+    def timing_doubt(self) -> float:
+        """By how much `expected_auc` may be too high, since nobody knows when in the horizon leavers go."""
+        return self.expected_auc - self._auc(self.foreseen_evenly)[0]
+
+    @cached_property
     def auc_error(self) -> float:
         """The standard error of `auc` if the ranking is sound, given the number who left."""
         return math.sqrt(self.variance @ self._auc(self.foreseen)[1] ** 2 / max(self.level, 1e-9))
 
-    @property
+    @cached_property
     def level(self) -> float:
         """Leavers seen for each one foreseen."""
         return float(self.leavers.sum() / max(self.foreseen.sum(), 1e-9))
 
-    @property
+    @cached_property
     def level_error(self) -> float:
         """The standard error of the logarithm of `level`, near 1."""
         return float(math.sqrt(self.variance.sum()) / max(self.foreseen.sum(), 1e-9))
@@ -95,6 +109,3 @@ class Promise:
     def drop(self, ranking: Ranking) -> float:
         """The loss of AUC that neither the mix of customers nor a short follow-up accounts for."""
         return self.expected_auc(ranking) - ranking.auc
-
-    def drop_error(self, ranking: Ranking) -> float:
-        return max(math.hypot(ranking.auc_error, self.auc_error), 1e-6)

@@ -47,6 +47,14 @@ class AucCheck(Record):
     calibration: tuple[CalibrationBin, ...] = ()
 
 
+class WeekDrop(Record):
+    """By how much one week's AUC fell short of what its scores foresaw, and the standard error of that."""
+
+    start: date
+    drop: float
+    error: float
+
+
 class EarlyWarning(Record):
     """The last few weeks of cancellations against what the scores foresaw."""
 
@@ -61,6 +69,7 @@ class EarlyWarning(Record):
     ranking_since: date | None = None
     level_since: date | None = None
     """When each change began, for as long as its alert lasts."""
+    record: tuple[WeekDrop, ...] = ()
 
 
 class ColumnDrift(Record):

@@ -72,7 +72,7 @@ class World:
     def live_a_week(self) -> None:
         people, random = self._people, self._random
         days = random.exponential(size=people.height) * HORIZON_DAYS / -np.log1p(-self._risk())
-        day = pl.lit(self.today) + pl.duration(days=pl.Series(np.ceil(days[days < 7]).astype(np.int64)))
+        day = pl.lit(self.today) + pl.duration(days=pl.lit(np.ceil(days[days < 7]).astype(np.int64)))
         going = people.filter(days < 7).select("number", cancelled_on=day, saved=day <= pl.col("kept_until"))
         self._departures = pl.concat([self._departures, going], rechunk=True)
         gone = going.filter(~pl.col("saved"))["number"]
