@@ -26,7 +26,9 @@ ID_WORDS = word_set("id uuid guid key ref no nr nro num number numero rut dni cp
 CUSTOMER_WORDS = word_set(
     "customer cust client cliente user usuario account acct cuenta subscriber member kunde kunden abonado"
 )
-_FILLERS = CUSTOMER_WORDS | word_set("first last full given family middle contact billing home work de del do 1 2")
+_FILLERS = CUSTOMER_WORDS | word_set(
+    "first last full given family middle company business contact billing home work de del do 1 2"
+)
 _NAMES = word_set(
     "name surname forename firstname lastname fullname customername nombre nombres apellido apellidos nome "
     "sobrenome cognome nom prenom vorname nachname naam username"
@@ -85,9 +87,9 @@ def kind_of(column: pl.Series) -> Kind:
 
 
 def holds_numbers(column: pl.Series) -> bool:
-    """For a column that the settings take for numbers: whether most of its cells are."""
-    cells = Cells.of(column).filled
-    return 2 * parse_numbers(cells).count() > len(cells)
+    """For a column that the settings take for numbers, where it is enough that most cells are."""
+    cells = Cells.of(column)
+    return 2 * parse_numbers(cells.filled).count() > len(cells.filled) or _numbers(cells) is not None
 
 
 def _numbers(cells: Cells) -> pl.Series | None:
@@ -128,4 +130,6 @@ def _is_personal(cells: Cells) -> bool:
     is_named = (bool(words) and words <= _NAMES | {"paterno", "materno"}) or any(
         stem in joined for stem in _ADDRESS_STEMS
     )
+    if CUSTOMER_WORDS & set(words_in(cells.name)) and not words:
+        return cells.mostly(r"\p{L} \p{L}")
     return is_named and cells.mostly(r"\p{L}")

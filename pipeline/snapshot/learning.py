@@ -1,5 +1,6 @@
 """Learns from a history how each column is cleaned, and which ones the models may use."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
@@ -36,19 +37,7 @@ def learn_cleaning(sample: Sample, left: pl.Series, roles: Roles) -> Learned:
     faults = Faults(sample.text[LINE])
     columns, frame = _clean(sample, kinds, roles, faults)
 
-    labelled, outcomes = left.is_not_null(), left.drop_nulls().to_numpy()
-    left_out: dict[str, LeftOut] = {}
-    for name in (name for name in [*kinds, *roles.derived] if name not in roles.withheld):
-        if name in columns:
-            leak = churn_leak(frame[name].filter(labelled), outcomes) or _inherited_leak(name, frame, left, roles)
-            flaw = _flaw(frame[name])
-        else:
-            blank = per_value(sample.text[name], means_no_number).fill_null(True)
-            leak, flaw = presence_leak(~blank.filter(labelled).to_numpy(), outcomes), UNUSABLE[kinds[name]]
-        leak = None if name in roles.allowed else leak
-        if reason := leak or flaw:
-            left_out[name] = LeftOut(column=name, reason=reason, leak=bool(leak) or kinds.get(name) == "id")
-
+    left_out = {one.column: one for one in _left_out(sample, frame, left, kinds, roles)}
     inputs = [name for name in columns if name not in left_out and name not in roles.withheld]
     if not inputs:
         raise InputError(f"{sample.table.name} has no column to learn from. " + _reasons(left_out))
@@ -121,18 +110,29 @@ def _learn_number(cells: pl.Series, roles: Roles) -> Number:
     return number.model_copy(update={"flag": is_flag})
 
 
+def _left_out(
+    sample: Sample, frame: pl.DataFrame, left: pl.Series, kinds: dict[str, Kind], roles: Roles
+) -> Iterator[LeftOut]:
+    labelled, outcomes = left.is_not_null(), left.drop_nulls().to_numpy()
+    leaks: dict[str, str | None] = {}
+    for name in [*kinds, *roles.derived]:
+        if name in frame:
+            leak, flaw = churn_leak(frame[name].filter(labelled), outcomes), _flaw(frame[name])
+        else:
+            filled = ~per_value(sample.text[name], means_no_number).fill_null(True)
+            leak, flaw = presence_leak(filled.filter(labelled).to_numpy(), outcomes), UNUSABLE[kinds[name]]
+        if source := min(filter(leaks.get, roles.sources.get(name, ())), default=None):
+            leak = f"it is derived from {source!r}, which gives the outcome away"
+        leaks[name] = leak = None if name in roles.allowed else leak
+        if (reason := leak or flaw) and name not in roles.withheld:
+            yield LeftOut(column=name, reason=reason, leak=bool(leak) or kinds.get(name) == "id")
+
+
 def _flaw(values: pl.Series) -> str | None:
     if values.n_unique() < 2:
         return UNUSABLE["constant" if values.count() else "empty"]
     if isinstance(values.dtype, pl.Enum) and (values.cast(pl.String) == OTHER).sum() > MOST_POOLED * values.count():
         return UNUSABLE["text"]
-    return None
-
-
-def _inherited_leak(name: str, frame: pl.DataFrame, left: pl.Series, roles: Roles) -> str | None:
-    for source in sorted(roles.sources.get(name, frozenset()) - roles.allowed):
-        if churn_leak(frame[source].filter(left.is_not_null()), left.drop_nulls().to_numpy()):
-            return f"it is derived from {source!r}, which gives the outcome away"
     return None
 
 

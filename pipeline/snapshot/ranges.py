@@ -13,6 +13,8 @@ HEADROOM = 5
 LONGEST_TENURE = 900
 AGES = (1.0, 120.0)
 
+_VAST = 1e30
+"""Nothing about a customer is larger, and arithmetic on it could overflow."""
 _AGE_WORDS = word_set("age edad idade alter eta leeftijd")
 _OF_A_PERSON = word_set("customer client cliente user member subscriber del in years")
 _NINES = re.compile(r"9{2,}(?:\.9+|\.0)")
@@ -23,7 +25,7 @@ def learn_range(name: str, values: Floats, *, is_bill: bool = False, is_tenure: 
     words = made_of(name, _AGE_WORDS | _OF_A_PERSON)
     if words & _AGE_WORDS and 15 <= np.median(values) <= 90 and np.quantile(values, 0.9) <= AGES[1]:
         return AGES
-    above, below = np.sort(values[values > 0]), np.sort(-values[values < 0])
+    above, below = (np.sort(side[(side > 1 / _VAST) & (side < _VAST)]) for side in (values, -values))
     is_whole = bool((values == np.round(values)).all())
     # Small counts and a young company's tenures have far to grow.
     least = LONGEST_TENURE if is_tenure else 50 if is_whole else 0

@@ -51,14 +51,12 @@ def match_roles(table: Table, columns: Columns) -> Roles:
 
     shown = {found for name in columns.show if (found := find_column(known, name))}
     # A column to ignore may be absent from the history, but a slip of the pen must not let one in.
-    ignored = named((name for name in columns.ignore if _closest(known, name)), "columns.ignore")
+    ignored = {found for name in columns.ignore if (found := find_column(known, name))}
+    others = [name for name in known if name not in ignored]
+    named((name for name in columns.ignore if _closest(others, name)), "columns.ignore")
     bill, tenure = one(columns.bill, "columns.bill"), one(columns.tenure, "columns.tenure")
-    sources = _sources(
-        table,
-        columns,
-        barred={label: "the label", id_column or "": "the id"}
-        | dict.fromkeys(shown - {bill, tenure}, "in columns.show"),
-    )
+    barred = dict.fromkeys(shown - {bill, tenure}, "in columns.show") | {label: "the label", id_column or "": "the id"}
+    sources = _sources(table, columns, barred)
     withheld = frozenset({*shown, *ignored})
     skipped = {label, id_column, *withheld} - {bill, tenure}.union(*sources.values()) - {None}
     return Roles(

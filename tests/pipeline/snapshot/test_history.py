@@ -33,6 +33,7 @@ def test_columns_that_no_model_can_use_are_left_out_with_a_reason(tmp_path):
         "x": (numbered("+56 9 5555 {:04}"), "personal"),
         "Telefono": (numbered("95555{:04}"), "personal"),
         "FirstName": (numbered("Name {}", 40), "personal"),
+        "Cliente": (numbered("Ana Paz {}"), "personal"),
         "street_address": (numbered("{} Main St"), "personal"),
     }
     honest = {

@@ -23,6 +23,7 @@ def kept(values, name="x", **roles):
         ("x", RANDOM.integers(0, 700, ROWS), [999] * 900),
         ("x", RANDOM.integers(0, 30, ROWS), [-1] * 900),
         ("x", RANDOM.normal(0, 20, ROWS), [-9999] * 500),
+        ("x", np.linspace(1, 50, 100), [1e308] * 30),
     ],
 )
 def test_impossible_values_and_codes_are_cut_and_nothing_else(name, honest, dirt):
