@@ -42,10 +42,11 @@ def _drawing(file: Path) -> bytes:
 
 
 def _picture(file: Path) -> bytes:
-    from PIL import Image
+    from PIL import Image, ImageOps
 
     shrunk = BytesIO()
     with Image.open(file) as picture:
-        picture.thumbnail(LOGO_PIXELS)
-        picture.convert("RGBA").save(shrunk, "PNG")
+        upright = ImageOps.exif_transpose(picture).convert("RGBA")
+    upright.thumbnail(LOGO_PIXELS)
+    upright.save(shrunk, "PNG")
     return shrunk.getvalue()

@@ -7,7 +7,7 @@ from shutil import which
 
 from config.errors import CallsheetError
 
-SMALLER_TYPE = ("12.3px", "11.2px", "10px")
+ZOOMS = (0.92, 0.84, 0.76)
 PANGO_COMMANDS = {
     "apt-get": "sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fonts-liberation",
     "dnf": "sudo dnf install pango liberation-sans-fonts",
@@ -22,7 +22,7 @@ class PdfUnavailableError(CallsheetError):
 
 
 def to_pdf(html: str) -> bytes:
-    """A page with <meta name="fit-pages" content="N"> is set in smaller type if it would run longer."""
+    """A page with <meta name="fit-pages" content="N"> is printed smaller if it would run longer."""
     try:
         # Without Pango the import prints a banner of its own.
         with redirect_stdout(StringIO()):
@@ -33,9 +33,12 @@ def to_pdf(html: str) -> bytes:
         command = PANGO_COMMANDS[next(filter(which, PANGO_COMMANDS), usual)]
         raise PdfUnavailableError(f"The PDF needs the Pango library. Install it with: {command}") from None
     page = HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"}))
-    document = page.render(pdf_tags=True)
-    for size in SMALLER_TYPE:
+    document, zoom = page.render(pdf_tags=True), 1.0
+    width, height = document.pages[0].width, document.pages[0].height
+    for smaller in ZOOMS:
         if len(document.pages) <= float(document.metadata.custom.get("fit-pages", "inf")):
             break
-        document = page.render(pdf_tags=True, stylesheets=[CSS(string=f"body {{ font-size: {size} !important }}")])
-    return bytes(document.write_pdf(pdf_tags=True))
+        # Laid out on a larger sheet and printed at the paper's size, everything shrinks alike.
+        sheet = CSS(string=f"@page {{ size: {width / smaller}px {height / smaller}px !important }}")
+        document, zoom = page.render(pdf_tags=True, stylesheets=[sheet]), smaller
+    return bytes(document.write_pdf(zoom=zoom, pdf_tags=True))

@@ -1,7 +1,9 @@
 import re
 from html import unescape
 
+import polars as pl
 import pytest
+from openpyxl import load_workbook
 from PIL import Image
 
 from config.errors import SettingsError
@@ -24,13 +26,26 @@ def words(week, look):
     return read
 
 
+def test_a_real_run_reports_its_own_list_and_shows_managers_no_customer(callsheet, workspace):
+    callsheet("run", "--as-of", "2027-01-04", cwd=workspace)
+    folder = workspace / "runs" / "2027-W01"
+    calls = pl.read_csv(folder / "calling_list.csv", schema_overrides={"phone": pl.String})
+    html = (folder / "report.html").read_text(encoding="utf-8")
+    count, gain = re.search(r"<h1>Call (\d+) customers this week to gain about \$([\d,]+)<", html).groups()
+    assert (int(count), int(gain.replace(",", ""))) == (len(calls), pytest.approx(calls["expected_gain"].sum(), abs=1))
+    assert not any(private in html for private in (*calls["customer_id"], *calls["phone"]))
+    header, *rows = load_workbook(folder / "calling_list.xlsx").active.values
+    assert list(header) == [*calls.columns, "week", "result"]
+    assert [row[1] for row in rows] == calls["customer_id"].to_list()
+
+
 def test_the_conclusion_comes_first_and_the_measured_result_stands_apart(words):
     text = words()
     order = [
         "Call 200 customers this week to gain about $2,800",
         "The model is healthy",
         "Break-even save rate 22%",
-        "Calls down 12, expected gain up $140, customers unchanged",
+        "Calls down 12, expected gain up $140, average chance of leaving up 0.4 points",
         "20% −$800 −$6,080",
         "Measured so far The effect of the calls is not known yet",
         "This list earns more than any simpler way",
@@ -78,7 +93,7 @@ def test_an_empty_list_is_explained(words, cause, explanation):
 def test_a_list_cut_short_by_capacity_says_what_more_calls_would_earn(words, week):
     short = week().sizes[0].model_dump()
     text = words(list=short, assumptions={"capacity": 50}, population={"decisions": {"over_capacity": 150}})
-    assert "leaves out 150 more customers worth calling" in text
+    assert "cuts the list short: 200 calls would gain $2,800" in text
     assert "With 200 calls the gain would rise to $2,800" in text
     assert "would earn more, but takes 150 calls" in text
 
@@ -103,6 +118,12 @@ def test_the_measured_verdict_follows_the_range(words, rates, net, verdict, too_
     text = words(campaign=MEASURED | figures)
     assert verdict in text
     assert ("The forecast is too hopeful" in text) == too_hopeful
+
+
+def test_a_measured_save_rate_that_differs_is_recommended(words):
+    measured = MEASURED | {"save_rate": 0.41, "low": 0.35, "high": 0.47}
+    assert "set costs.save_rate to 0.41" in words(campaign=measured | {"recommended_save_rate": 0.41})
+    assert "costs.save_rate" not in words(campaign=measured | {"recommended_save_rate": 0.3})
 
 
 def test_without_a_bill_column_the_bill_parts_are_left_out(words):
@@ -176,6 +197,6 @@ def test_the_page_fits_the_screen_and_needs_nothing_else(browser, week, crowded_
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.evaluate(CUT_OFF_TEXT) == []
         assert page.evaluate("document.querySelector('img').naturalWidth") == 900
-        assert page.locator("svg").bounding_box()["width"] >= 340
+        assert page.locator("svg").first.bounding_box()["width"] >= 340
         assert page.locator("script").count() == 0
         assert "<script>alert(1)</script> =1+1 $x^2$" in page.inner_text("header")
