@@ -10,10 +10,11 @@ from itertools import pairwise
 
 from config.errors import InputError, NotReadyError
 from pipeline.snapshot.formats.header import HEAD_ROWS, Row, column_names, filled, find_header, footer_length, hits
-from pipeline.snapshot.formats.layout import STRAY_QUOTE, lay_out
+from pipeline.snapshot.formats.layout import PADDED_QUOTES, STRAY_QUOTE, lay_out
 from pipeline.snapshot.limits import MAX_ROW_BYTES, check_columns, check_length
 
 _SEPARATORS = ",;\t|"
+_DOS_END = b"\x1a"
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def read_dialect(head: bytes, name: str, wanted: Collection[str]) -> Dialect:
     block = b"\n" + head[skipped:]
     separators = stated[1].decode() if stated and stated[1] else _SEPARATORS
     splits = {separator: _split(block, separator, slice(HEAD_ROWS + 1)) for separator in separators}
-    separator = max(splits, key=lambda each: _fit(splits[each][0], wanted))
+    separator = max(splits, key=lambda each: _fit(splits[each][0], each, wanted))
     rows, ends = splits[separator]
     if not any(map(filled, rows)):
         raise NotReadyError(f"{name} is empty.")
@@ -61,6 +62,7 @@ def read_dialect(head: bytes, name: str, wanted: Collection[str]) -> Dialect:
 
 def footer_bytes(tail: bytes, dialect: Dialect, name: str) -> int:
     """The length of what follows the last customer. `tail` starts at the line break before some row."""
+    size, tail = len(tail), tail.removesuffix(_DOS_END)
     finished = tail.endswith(b"\n")
     rows, ends = _split(tail if finished else tail + b"\n", dialect.separator, slice(-HEAD_ROWS - 1, None))
     footer = footer_length(rows, dialect.width)
@@ -69,7 +71,7 @@ def footer_bytes(tail: bytes, dialect: Dialect, name: str) -> int:
         in_letter = tail[-4:].decode(errors="replace").endswith("\ufffd")
         if len(rows[-1]) < dialect.fewest or in_quotes or in_letter:
             raise NotReadyError(f"{name} is cut off in the middle of its last row. Export it again.")
-    return max(0, len(tail) - ends[-footer - 1] - 1)
+    return size - min(len(tail), ends[-footer - 1] + 1)
 
 
 def _split(block: bytes, separator: str, which: slice) -> tuple[list[Row], list[int]]:
@@ -80,7 +82,7 @@ def _split(block: bytes, separator: str, which: slice) -> tuple[list[Row], list[
     for start, end in pairwise(ends):
         line = layout.block[start + 1 : end].decode(errors="replace").replace("\r", "")
         cells = next(csv.reader(io.StringIO(line), delimiter=separator), [])
-        rows.append([cell.replace(STRAY_QUOTE, '"') for cell in cells])
+        rows.append([re.sub(PADDED_QUOTES, r"\1", cell).replace(STRAY_QUOTE, '"') for cell in cells])
     return rows, ends
 
 
@@ -89,10 +91,13 @@ def _usual_width(rows: list[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def _fit(rows: list[Row], wanted: Collection[str]) -> tuple[int, bool, float, int]:
-    """The right separator shows the wanted names, and gives the rows as many cells as the header."""
+def _fit(rows: list[Row], separator: str, wanted: Collection[str]) -> tuple[int, bool, float, bool, int]:
+    """The right separator shows the wanted names, and gives the rows as many cells as the header.
+
+    A comma loses a tie, since it may be a decimal mark.
+    """
     if not any(map(filled, rows)):
-        return 0, False, 0, 0
+        return 0, False, 0, False, 0
     index = find_header(rows, wanted)
     header = rows[index]
     alike = sum(abs(len(row) - len(header)) <= (len(header) > 2) for row in rows[index:])
@@ -100,6 +105,7 @@ def _fit(rows: list[Row], wanted: Collection[str]) -> tuple[int, bool, float, in
         hits(header, wanted),
         len(header) > 1 and alike * 4 > len(rows) - index,
         round(alike / len(rows), 1),
+        separator != ",",
         len(header),
     )
 

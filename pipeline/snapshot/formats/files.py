@@ -28,7 +28,7 @@ _PACKINGS: dict[bytes, Callable[[Path], BufferedIOBase]] = {
     rb"BZh\d1AY": bz2.BZ2File,
     rb"\xfd7zXZ": lzma.LZMAFile,
 }
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _TABLE_FILE = re.compile(
     r"(?!__MACOSX)(.*/)?(?!\.|readme|licen[cs]e)[^/]*\.(csv|tsv|txt|dat|jsonl?|ndjson|xls[xmb]?|parquet)", re.I
 )
@@ -61,12 +61,20 @@ def open_file(path: Path, request: Request, depth: int = 0) -> Contents:
     try:
         return _open_plain(path, request)
     except NotPlainTextError as fault:
-        from charset_normalizer import from_bytes
+        return _open_plain(_decode(path, _encoding(fault), request), request)
 
-        guess = from_bytes(fault.sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
-        if guess is None:
-            raise
-        return _open_plain(_decode(path, guess.encoding, request), request)
+
+def _encoding(fault: NotPlainTextError) -> str:
+    from charset_normalizer import from_bytes
+
+    # Billing systems clip names to a length in bytes, which leaves a few broken letters in sound UTF-8.
+    letters = re.sub(r"[\0-\x7f]+", "", fault.sample.decode(errors="replace"))
+    if letters.count("\ufffd") * 2 < len(letters) and b"\0" not in fault.sample:
+        return "utf_8"
+    candidates = _WIDE_ENCODINGS if b"\0" in fault.sample[:40] else ["utf_8", "cp1252"]
+    if guess := from_bytes(fault.sample, cp_isolation=candidates, threshold=1, preemptive_behaviour=False).best():
+        return guess.encoding
+    raise fault
 
 
 def is_json(path: Path) -> bool:
@@ -117,9 +125,12 @@ def _copy(stream: BufferedIOBase | IO[bytes], packed: Path, request: Request) ->
 
 def _decode(path: Path, encoding: str, request: Request) -> Path:
     """A copy in UTF-8, with line feeds."""
-    target = request.new_path()
+    target, errors = request.new_path(), "replace" if encoding == "utf_8" else "strict"
     try:
-        with path.open(encoding=encoding) as text, target.open("w", encoding="utf-8", newline="") as copy:
+        with (
+            path.open(encoding=encoding, errors=errors) as text,
+            target.open("w", encoding="utf-8", newline="") as copy,
+        ):
             shutil.copyfileobj(text, copy, 1 << 20)
     except UnicodeError:
         raise InputError(

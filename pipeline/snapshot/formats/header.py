@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from statistics import median_low
 
 from pipeline.snapshot.names import fold_name
 
@@ -10,9 +11,7 @@ Row = Sequence[str]
 HEAD_ROWS = 100
 """How far from either end a header or a totals row is looked for."""
 _FIGURE = re.compile(r"[^\w]*\d[\d\W]*")
-_TOTAL = re.compile(
-    r"\W*(grand |sub-?)?(totale?s?|totaal|sum|suma|summe|gesamt\w*|average|mean|promedio|count)(\W*$|[\s:(].*)", re.I
-)
+_TOTAL = re.compile(r"\W*(grand |sub-?)?(totale?s?|totaal|sum|suma|summe|gesamt\w*|average|mean|promedio|count)", re.I)
 _NOTE = re.compile(r"[^\W\d]{4}.* | .*[^\W\d]{4}")
 
 
@@ -26,18 +25,19 @@ def hits(row: Row, wanted: Collection[str]) -> int:
 
 
 def find_header(rows: Sequence[Row], wanted: Collection[str]) -> int:
-    """The row with most of the wanted names, or else the fullest row above the first figures."""
+    """The row with most of the wanted names, or else the first full row above the first figures."""
     sizes = [len(filled(row)) for row in rows]
     wide = [index for index, size in enumerate(sizes) if size * 2 > max(sizes)]
     named = max(range(len(rows)), key=lambda index: (hits(rows[index], wanted), sizes[index]))
     # A lone word above a wide table is its title, even if a column is called the same.
     if hits(rows[named], wanted) and (sizes[named] > 1 or max(sizes) <= 2):
         return named
+    # "Exported:" starts a note about the table.
+    wide = [index for index in wide if not filled(rows[index])[0].endswith(":")] or wide
     first_figures = next((index for index in wide if any(map(_FIGURE.fullmatch, filled(rows[index])))), len(rows))
     above = [index for index in wide if index < first_figures] or wide[:1]
-    if max(sizes) == 1 and len(above) < len(wide):
-        return above[-1]
-    return max(above, key=sizes.__getitem__, default=0)
+    usual = median_low([sizes[index] for index in wide[1:]] or [0])
+    return max(above, key=lambda index: min(sizes[index], usual), default=0)
 
 
 def column_names(header: Row) -> list[str]:
@@ -58,12 +58,21 @@ def column_names(header: Row) -> list[str]:
 
 def footer_length(rows: Sequence[Row], width: int) -> int:
     """How many of these last rows are blanks, totals or notes under the table."""
+    spaced_ids = any(" " in cells[0] for row in rows if len(cells := filled(row)) > 1 and not _TOTAL.match(cells[0]))
     length = 0
     for row in reversed(rows):
         cells = filled(row)
-        is_total = cells and _TOTAL.fullmatch(cells[0]) and all(re.search(r"\d|^\W+$", cell) for cell in cells[1:])
-        is_note = width > 2 and len(cells) == 1 and _NOTE.search(cells[0][:200])
+        is_total = cells and _is_total(cells, has_blanks=len(cells) < width or width == 1)
+        is_note = width > 2 and len(cells) == 1 and _NOTE.search(cells[0][:200]) and (len(row) == 1 or not spaced_ids)
         if cells and not is_total and not is_note:
             break
         length += 1
     return length
+
+
+def _is_total(cells: list[str], *, has_blanks: bool) -> bool:
+    """A full row that starts "Total Gas" is a customer."""
+    if not (label := _TOTAL.match(cells[0])) or not all(re.search(r"\d|^\W+$", cell) for cell in cells[1:]):
+        return False
+    rest = cells[0][label.end() :]
+    return not re.search(r"\w", rest) or (has_blanks and rest[0] in " :(")

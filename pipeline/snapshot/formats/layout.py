@@ -14,6 +14,8 @@ Places = NDArray[np.intp]
 
 STRAY_QUOTE = "\x1a"
 """Stands in for a quote that quotes nothing, as in `5" screen`, while a block is parsed."""
+PADDED_QUOTES = r"^ *\x1a([^\x1a]*)\x1a *$"
+"""A quoted cell with spaces around it, as in `a, "b"`."""
 _STEP = 1 << 18
 _ONE, _LAST = np.uint64(1), np.uint64(63)
 

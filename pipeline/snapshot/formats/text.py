@@ -24,7 +24,9 @@ class NotPlainTextError(InputError):
     """The file is not UTF-8 with line feeds, so it has to be written again first."""
 
     def __init__(self, name: str, sample: bytes) -> None:
-        super().__init__(f"{name} is not a table in a format that can be read: CSV, Excel, JSON or Parquet.")
+        super().__init__(
+            f"{name} is not a table in CSV, Excel, JSON or Parquet. If it is text, save it as UTF-8 or set `encoding`."
+        )
         self.sample = sample
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from config.errors import NotReadyError
 from pipeline.arrays import Flags
-from pipeline.snapshot.formats.layout import STRAY_QUOTE, Layout, Places, lay_out
+from pipeline.snapshot.formats.layout import PADDED_QUOTES, STRAY_QUOTE, Layout, Places, lay_out
 from pipeline.snapshot.limits import check_length
 from pipeline.snapshot.table import FAULTS, LINE, Rows
 
@@ -103,10 +103,10 @@ class TextPart:
         return layout if block == layout.block else lay_out(bytes(block), source.separator)
 
     def _filler(self, block: bytes, starts: Places, lengths: Places) -> Flags:
-        """Blank rows, and the header again where files were joined."""
+        """Blank rows, rules of dashes, and the header again where files were joined."""
         codes, header = np.frombuffer(block, np.uint8), self.source.header
         filler = np.zeros(len(starts), np.bool_)
-        is_padding = np.isin(np.arange(256), list(f'{self.source.separator}" \t\r\n'.encode()))
+        is_padding = np.isin(np.arange(256), list(f'{self.source.separator}"- \t\r\n'.encode()))
         rows, offset = np.flatnonzero(is_padding[codes[starts]]), 0
         while len(rows):
             offset += 1
@@ -132,7 +132,7 @@ class TextPart:
             frame = frame.with_columns(each for each in cast if each.null_count() == frame[each.name].null_count())
         texts = pl.col(pl.String)
         if STRAY_QUOTE.encode() in block:
-            frame = frame.with_columns(texts.str.replace_all(STRAY_QUOTE, '"', literal=True))
+            frame = frame.with_columns(_with_quotes(cells) for cells in frame.select(texts))
         if b"=" in block:
             # Exports write ="007" so that a spreadsheet keeps the zeros.
             frame = frame.with_columns(texts.str.replace(r'^="([^"]*)"$', "$1"))
@@ -156,6 +156,12 @@ class TextPart:
             missing_columns="insert",
             raise_if_empty=False,
         )
+
+
+def _with_quotes(cells: pl.Series) -> pl.Series:
+    if not cells.str.contains(STRAY_QUOTE, literal=True).any():
+        return cells
+    return cells.str.replace(PADDED_QUOTES, "$1").str.replace_all(STRAY_QUOTE, '"', literal=True)
 
 
 def _shown(row: bytes) -> str:

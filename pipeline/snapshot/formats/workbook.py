@@ -2,9 +2,10 @@
 
 import re
 import zipfile
+import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 import polars as pl
 
@@ -41,7 +42,7 @@ def open_workbook(path: Path, request: Request) -> Contents:
         book = fastexcel.read_excel(path.read_bytes())
         sheet = _choose([each for name in _candidates(book, request) if (each := _load(book, name, request))], request)
         frame = _with_stored_numbers(book, sheet)
-    except (fastexcel.FastExcelError, pl.exceptions.PanicException, zipfile.BadZipFile):
+    except (fastexcel.FastExcelError, pl.exceptions.PanicException, zipfile.BadZipFile, zlib.error, EOFError):
         raise InputError(f"{request.name} cannot be read as a workbook: it is damaged, or has a password.") from None
     contents = open_frames([frame], request)
     return replace(contents, fingerprint=hash_files([path]), writes_points=False)
@@ -55,12 +56,24 @@ def _check_size(path: Path, name: str) -> None:
         size = sum(member.file_size for member in archive.infolist())
         check_unpacked(name, size, path.stat().st_size)
         check_fits_memory(name, size)
+        if archive.testzip():
+            raise zipfile.BadZipFile
         for member in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
             with archive.open(member) as sheet:
-                corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
-            if corner:
-                width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(corner[1])))
-                check_fits_memory(name, width * int(corner[2]) * _CELL_BYTES)
+                check_fits_memory(name, _grid_cells(sheet) * _CELL_BYTES)
+
+
+def _grid_cells(sheet: IO[bytes]) -> int:
+    """From the places of the filled cells, since the size that a sheet states is often wrong."""
+    width = height = 0
+    while block := sheet.read(1 << 23):
+        tags = pl.Series([block.decode("latin-1")]).str.extract_all(r' r="(?i:[A-Z0-9]+)"(?:[^>]*[^/>])?>').explode()
+        for letters in tags.str.extract('"([A-Za-z]+)').str.to_uppercase().drop_nulls().unique():
+            width = max(width, sum((ord(each) - 64) * 26**power for power, each in enumerate(letters[::-1][:9])))
+        height = max(
+            height, int(tags.str.extract("([0-9]{1,18})").cast(pl.Int64).fill_null(0).to_numpy().max(initial=0))
+        )
+    return width * height
 
 
 def _candidates(book: "ExcelReader", request: Request) -> list[str]:
@@ -123,9 +136,9 @@ def _with_stored_numbers(book: "ExcelReader", sheet: _Sheet) -> pl.DataFrame:
     doubtful = [column for column in sheet.stored_names if len(ambiguous(sheet.frame[column]))]
     if not doubtful:
         return sheet.frame
-    rows = sheet.frame[LINE].max() - sheet.header_line  # type: ignore[operator]
+    rows = sheet.frame[LINE][-1] - sheet.header_line
     typed = book.load_sheet(
-        sheet.name, header_row=None, skip_rows=sheet.header_line, n_rows=int(rows), schema_sample_rows=None
+        sheet.name, header_row=None, skip_rows=sheet.header_line, n_rows=rows, schema_sample_rows=None
     )
     numeric = {column.name for column in typed.available_columns() if column.dtype in ("float", "int")}
     numbers = [column for column in doubtful if sheet.stored_names[column] in numeric]

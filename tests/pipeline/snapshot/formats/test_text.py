@@ -38,6 +38,10 @@ SPELLINGS = {
     "stated separator": "sep=;\n" + CLEAN.replace(",", ";"),
     "title": "Customers, January\n\n" + CLEAN,
     "padded title": "Customers,,\nExported 2027-01-04,,\n,,\n" + CLEAN,
+    "labelled notes": "Report:,Customers,\nDate:,2027-01-04,\n" + CLEAN,
+    "rule under the header": f"{HEADER}\n--,------,----\n{BODY}",
+    "DOS end mark": CLEAN + "\x1a",
+    "spaces before quotes": CLEAN.replace(",Región", ', "Región"').replace(",Sur", ', "Sur"'),
     "blank rows": f'\n{HEADER}\n\n,,\n{BODY} \n"","",""\n',
     "totals": CLEAN + "\nTotal,,55.46\n",
     "note": CLEAN + "(3 rows affected)",
@@ -64,6 +68,19 @@ def test_a_clean_file_is_not_copied(read, tmp_path):
 
 def test_another_encoding_can_be_named(read):
     assert read("id,city\n1,Łódź\n".encode("cp1250"), encoding="cp1250").rows == [("1", "Łódź")]
+
+
+def test_one_clipped_letter_does_not_turn_utf8_into_another_encoding(read):
+    assert read("id,city\n1,Peñón\n2,Pe".encode() + b"\xc3\n").rows == [("1", "Peñón"), ("2", "Pe\ufffd")]
+
+
+def test_a_comma_in_a_header_does_not_hide_the_semicolons(read):
+    assert read("id;bill, net\nA;12,5\n", numbers=["bill, net"]).rows == [("A", 12.5)]
+
+
+def test_a_last_customer_whose_name_looks_like_a_total_or_a_note_is_kept(read):
+    assert read("id,date,note\nAna Soto,,moved\nAcme Corp,,\n").rows[-1] == ("Acme Corp", None, None)
+    assert read("name,bill\nAna,1\nTotal Gas,3\nTotal,4\n").rows == [("Ana", "1"), ("Total Gas", "3")]
 
 
 def test_an_accent_far_down_a_windows_file_is_decoded(read, small_pieces):
