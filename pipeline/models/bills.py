@@ -1,19 +1,26 @@
 """Fits the bill scorecard, with its 90% interval and its tariff. The churn label plays no part."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from pipeline.arrays import Floats
 from pipeline.models.design import fit_least_squares
-from pipeline.models.folds import deal_folds, held_out_scores, training_parts
+from pipeline.models.folds import deal_folds, held_out_scores, thinned, training_parts
 from pipeline.models.model import BillModel
+from pipeline.models.pricing import fit_prices
+from pipeline.models.scorecard import Scorecard
 from pipeline.models.tariff import read_tariff
 from pipeline.snapshot.schema import WEIGHT, Cleaning
 
+_MOST_ROWS_TO_SEARCH = 12_000
 _ROWS_PER_KNOT = 400
 _MOST_KNOTS = 8
+_PRICE_OF_CLUTTER = 1.01
+"""The linear model lists every input, so it must be this much closer to win."""
 
 
 @dataclass(frozen=True)
@@ -30,19 +37,26 @@ def fit_bills(frame: pl.DataFrame, cleaning: Cleaning, kind: str) -> BillFit:
     assert bill
     frame = frame.filter(frame[bill].is_not_null())
     actual, folds = frame[bill].to_numpy(), deal_folds(frame)
-    cards = [fit_least_squares(part, inputs, bill) for part in training_parts(frame, folds)]
-    held_out = held_out_scores(cards, frame, folds)
-    card = fit_least_squares(frame, inputs, bill)
-    mae = float(np.average(np.abs(actual - held_out), weights=frame[WEIGHT].to_numpy()))
-    knots, below, above = _interval(held_out, actual).T.tolist()
-    model = BillModel(
-        kind="linear", card=card, knots=knots, below=below, above=above, tariff=read_tariff(card, frame, mae)
-    )
-    return BillFit(model, actual, held_out, held_out)
+    fits: dict[str, Callable[[pl.DataFrame], Scorecard]] = {
+        "linear": lambda rows: fit_least_squares(rows, inputs, bill)
+    }
+    if kind == "auto":
+        fits["searched tariff"] = lambda rows: fit_prices(thinned(rows, _MOST_ROWS_TO_SEARCH), inputs, bill)
+    with threadpool_limits(1):
+        parts = training_parts(frame, folds)
+        held_out = {name: held_out_scores(list(map(fit, parts)), frame, folds) for name, fit in fits.items()}
+        maes = {name: np.average(np.abs(actual - held_out[name]), weights=frame[WEIGHT].to_numpy()) for name in fits}
+        best = min(fits, key=lambda name: maes[name] * (_PRICE_OF_CLUTTER if name == "linear" else 1))
+        card = fits[best](frame)
+    knots, below, above = _interval(held_out[best], actual).T.tolist()
+    tariff = read_tariff(card, frame, bill, float(maes[best]))
+    model = BillModel(kind=best, card=card, knots=knots, below=below, above=above, tariff=tariff)
+    return BillFit(model, actual, held_out[best], held_out["linear"])
 
 
 def _interval(expected: Floats, actual: Floats) -> Floats:
-    """A row for each band of expected bills: its middle, and how far 5% of bills fall below and above."""
-    bands = np.array_split(expected.argsort(), np.clip(len(actual) // _ROWS_PER_KNOT, 1, _MOST_KNOTS))
-    reach = [np.quantile((actual - expected)[band], [0.05, 0.95]) * [-1, 1] for band in bands]
+    """A row for each band of expected bills: its middle, and how far off are the lowest and highest 5% of bills."""
+    bands = np.array_split(expected.argsort(kind="stable"), np.clip(len(actual) // _ROWS_PER_KNOT, 1, _MOST_KNOTS))
+    # Weibull's quantiles are the ones that cover the stated share of new bills, even from few rows.
+    reach = [np.quantile((actual - expected)[band], [0.05, 0.95], method="weibull") * [-1, 1] for band in bands]
     return np.column_stack([[np.median(expected[band]) for band in bands], np.maximum(reach, 0.005)])

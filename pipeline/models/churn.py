@@ -2,24 +2,33 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
 from pipeline.arrays import Codes, Floats
-from pipeline.models.assembly import blend
+from pipeline.models.assembly import assemble
 from pipeline.models.design import fit_logistic
-from pipeline.models.folds import deal_folds, held_out_scores, training_parts
+from pipeline.models.folds import MOST_FOLDS, deal_folds, held_out_scores, training_parts
+from pipeline.models.made import made_inputs
 from pipeline.models.metrics import log_loss
+from pipeline.models.rules import fit_rules
 from pipeline.models.scorecard import Scorecard
 from pipeline.models.scorer import probability
+from pipeline.models.stacking import fit_stack
 from pipeline.models.trees import Booster
 from pipeline.snapshot.schema import LEFT, WEIGHT, Cleaning
+from pipeline.words import listed
 
-CHURN_STEPS = 3
+CHURN_STEPS = MOST_FOLDS + 2
 _TREE_COUNTS = (10, 30, 60, 100, 150, 220, 320, 450, 600)
+_MEMBERS = ("searched rules", "boosted trees")
+_USUAL_WEIGHTS = np.array([0.7, 0.3])
+_DECIMALS = 5
+
+Progress = Callable[[str], None]
+Fit = Callable[[pl.DataFrame], Scorecard]
 
 
 @dataclass(frozen=True)
@@ -30,37 +39,76 @@ class ChurnFit:
     fold_cards: tuple[Scorecard, ...]
     held_out: Floats
     """Each row's risk by the fold card that never saw it."""
-    refit: Callable[[pl.DataFrame], Scorecard]
-    """Fits the chosen recipe to other rows, with no search among recipes."""
+    refit: Fit
+    """Fits the chosen recipe to other rows, with no cross-validation."""
 
 
-def fit_churn(frame: pl.DataFrame, cleaning: Cleaning, kind: str, progress: Callable[[str], None]) -> ChurnFit:
+@dataclass(frozen=True)
+class _Recipe:
+    words: str
+    fit: Fit
+    fold_cards: Sequence[Scorecard]
+
+
+def fit_churn(frame: pl.DataFrame, cleaning: Cleaning, kind: str, progress: Progress) -> ChurnFit:
     folds = deal_folds(frame, frame[LEFT].to_numpy())
-    parts, inputs = training_parts(frame, folds), cleaning.churn_inputs
-    refit: Callable[[pl.DataFrame], Scorecard]
+    # One thread: the matrices are small, and the result cannot depend on the number of cores.
     with threadpool_limits(1):
-        progress("Cross-validating the churn model")
-        if kind == "logistic":
-            words, refit = "logistic regression", partial(fit_logistic, inputs=inputs)
-            cards = [refit(part) for part in parts]
-        else:
-            boosters = [Booster(part, inputs) for part in parts]
-            trees = _best_tree_count(boosters, frame, folds)
-            words, cards = "boosted trees", [booster.card(trees) for booster in boosters]
+        recipe = {"logistic": _logistic, "boosted": _boosted, "auto": _auto}[kind](frame, cleaning, folds, progress)
 
-            def refit(rows: pl.DataFrame) -> Scorecard:
-                card = Booster(rows, inputs).grow(trees).card(trees)
-                return card if kind == "boosted" else blend(rows, [(0.7, card), (0.3, fit_logistic(rows, inputs))])
+    def refit(rows: pl.DataFrame) -> Scorecard:
+        with threadpool_limits(1):
+            return _rounded(recipe.fit(rows))
 
-            if kind == "auto":
-                words = "boosted trees and logistic regression"
-                cards = [
-                    blend(part, [(0.7, card), (0.3, fit_logistic(part, inputs))])
-                    for part, card in zip(parts, cards, strict=True)
-                ]
-        progress("Fitting the churn model")
-        card = refit(frame)
-    return ChurnFit(card, words, folds, tuple(cards), probability(held_out_scores(cards, frame, folds)), refit)
+    progress("Fitting churn on every row")
+    cards = tuple(map(_rounded, recipe.fold_cards))
+    return ChurnFit(refit(frame), recipe.words, folds, cards, probability(held_out_scores(cards, frame, folds)), refit)
+
+
+def _logistic(frame: pl.DataFrame, cleaning: Cleaning, folds: Codes, progress: Progress) -> _Recipe:
+    def fit(rows: pl.DataFrame) -> Scorecard:
+        return fit_logistic(rows, cleaning.churn_inputs)
+
+    progress("Fitting logistic regression")
+    return _Recipe("logistic regression", fit, list(map(fit, training_parts(frame, folds))))
+
+
+def _boosted(frame: pl.DataFrame, cleaning: Cleaning, folds: Codes, progress: Progress) -> _Recipe:
+    progress("Growing trees")
+    boosters = [Booster(part, cleaning.churn_inputs) for part in training_parts(frame, folds)]
+    trees = _best_tree_count(boosters, frame, folds)
+    return _Recipe(
+        "boosted trees",
+        lambda rows: Booster(rows, cleaning.churn_inputs).grow(trees).card(trees),
+        [booster.card(trees) for booster in boosters],
+    )
+
+
+def _auto(frame: pl.DataFrame, cleaning: Cleaning, folds: Codes, progress: Progress) -> _Recipe:
+    inputs, parts, rule_cards = cleaning.churn_inputs, training_parts(frame, folds), []
+    for number, part in enumerate(parts, 1):
+        progress(f"Searching for rules, fold {number} of {len(parts)}")
+        rule_cards.append(fit_rules(part, inputs, made_inputs(part, cleaning)))
+
+    progress("Growing trees")
+    boosters = [Booster(part, inputs, card.made) for part, card in zip(parts, rule_cards, strict=True)]
+    trees = _best_tree_count(boosters, frame, folds)
+    members = (rule_cards, [booster.card(trees) for booster in boosters])
+    scores = np.column_stack([held_out_scores(cards, frame, folds) for cards in members])
+    stack = fit_stack(frame, scores, _USUAL_WEIGHTS)
+
+    def fit(rows: pl.DataFrame) -> Scorecard:
+        rules = fit_rules(rows, inputs, made_inputs(rows, cleaning))
+        boosted = Booster(rows, inputs, rules.made).grow(trees).card(trees) if stack.weights[1] else assemble(rows, 0)
+        return stack.blend(rows, [rules, boosted])
+
+    # Each fold's card is weighed on the other folds, so that its own outcomes do not choose its weights.
+    fold_cards = [
+        fit_stack(part, scores[folds != fold], _USUAL_WEIGHTS).blend(part, [cards[fold] for cards in members])
+        for fold, part in enumerate(parts)
+    ]
+    used = [name for name, weight in zip(_MEMBERS, stack.weights, strict=True) if weight]
+    return _Recipe(listed(used) or "the base rate alone", fit, fold_cards)
 
 
 def _best_tree_count(boosters: Sequence[Booster], frame: pl.DataFrame, folds: Codes) -> int:
@@ -74,3 +122,11 @@ def _best_tree_count(boosters: Sequence[Booster], frame: pl.DataFrame, folds: Co
             break
         best, least = trees, loss
     return best
+
+
+def _rounded(card: Scorecard) -> Scorecard:
+    """Digits that move no risk would more than double the stored model."""
+    lookups = [
+        one.model_copy(update={"values": tuple(np.round(one.values, _DECIMALS).tolist())}) for one in card.lookups
+    ]
+    return card.model_copy(update={"lookups": tuple(lookups)})

@@ -12,7 +12,7 @@ from pipeline.arrays import Floats
 from pipeline.models.assembly import assemble
 from pipeline.models.bins import slots
 from pipeline.models.scorecard import CategoryAxis, Lookup, Scorecard, Slope
-from pipeline.models.scorer import Scorer, slope_values
+from pipeline.models.scorer import Scorer, probability, slope_values
 from pipeline.snapshot.schema import LEFT, WEIGHT
 
 CHECKED_ROWS = 500
@@ -53,6 +53,13 @@ def base_log_odds(frame: pl.DataFrame) -> float:
     return float(np.log((weights @ left + 0.5) / (weights @ ~left + 0.5)))
 
 
+def evidence_weights(frame: pl.DataFrame) -> Floats:
+    """The weights, rescaled so that a row standing for ten customers is not taken for ten observations of churn."""
+    weights = frame[WEIGHT].to_numpy()
+    misses = (frame[LEFT].to_numpy() - probability(np.array(base_log_odds(frame)))) ** 2
+    return np.asarray(weights * (weights @ misses / (weights**2 @ misses)))
+
+
 def fit_logistic(frame: pl.DataFrame, inputs: Sequence[str]) -> Scorecard:
     """On standardised inputs, with C = 1."""
     if frame[LEFT].n_unique() < 2:
@@ -66,7 +73,10 @@ def fit_least_squares(frame: pl.DataFrame, inputs: Sequence[str], target: str) -
 
 def checked(card: Scorecard, frame: pl.DataFrame, expected: Floats) -> Scorecard:
     """The card, once it has given the estimator's own scores for the frame's first rows."""
-    if not np.allclose(Scorer(card).score(frame.head(len(expected))), expected, atol=1e-6 * (1 + expected.std())):
+    # An input far from zero makes a large term that the intercept cancels, at the cost of some digits.
+    cancelled = sum(abs(mean * slope.per_unit[0]) for slope, mean in zip(card.slopes, card.slope_means, strict=True))
+    tolerance = 1e-6 * (1 + expected.std()) + 1e-13 * cancelled
+    if not np.allclose(Scorer(card).score(frame.head(len(expected))), expected, atol=tolerance):
         raise RuntimeError("The scorecard does not reproduce the model that scikit-learn fitted.")
     return card
 

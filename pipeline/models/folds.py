@@ -9,7 +9,7 @@ from pipeline.arrays import Codes, Flags, Floats
 from pipeline.models.scorecard import Scorecard
 from pipeline.models.scorer import Scorer
 from pipeline.snapshot.keys import draw
-from pipeline.snapshot.schema import KEY
+from pipeline.snapshot.schema import KEY, WEIGHT
 
 MOST_FOLDS = 5
 _PLENTY_OF_ROWS = 15_000
@@ -30,6 +30,14 @@ def deal_folds(frame: pl.DataFrame, left: Flags | None = None) -> Codes:
 def training_parts(frame: pl.DataFrame, folds: Codes) -> list[pl.DataFrame]:
     """For each fold, the rows of all the others."""
     return [frame.filter(folds != fold) for fold in range(folds.max() + 1)]
+
+
+def thinned(frame: pl.DataFrame, most: int) -> pl.DataFrame:
+    """Evenly spaced rows, `most` at most, each standing for the rows skipped as well."""
+    if frame.height <= most:
+        return frame
+    kept = frame[np.arange(most) * frame.height // most]
+    return kept.with_columns(pl.col(WEIGHT) * frame.height / most)
 
 
 def held_out_scores(cards: Sequence[Scorecard], frame: pl.DataFrame, folds: Codes) -> Floats:

@@ -9,10 +9,12 @@ import polars as pl
 
 from pipeline.arrays import Codes, Floats
 from pipeline.models.bins import slots
+from pipeline.models.conditions import round_cuts
 from pipeline.models.design import level_axis
 from pipeline.models.scorecard import Axis, CategoryAxis, Lookup, NumberAxis
 
-_QUANTILES = np.array([0.003, 0.01, *np.linspace(0.02, 0.98, 59), 0.99, 0.997])
+_WINDOWS = np.array([0.001, 0.005, *np.linspace(0.015, 0.985, 61), 0.995, 0.999])
+"""A number has a cut between each pair of these quantiles, at a round figure, where tariffs and rules put theirs."""
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,9 @@ def slot_inputs(frame: pl.DataFrame, names: Iterable[str]) -> list[Slotted]:
 
 
 def _cut(column: pl.Series) -> NumberAxis:
-    """Halfway between neighbouring values: all of them if they are few, or else at quantiles."""
-    known = column.drop_nulls().to_numpy()
-    distinct = np.unique(known)
-    below = np.arange(len(distinct) - 1)
-    if len(below) > len(_QUANTILES):
-        below = np.intersect1d(below, np.searchsorted(distinct, np.quantile(known, _QUANTILES, method="lower")))
-    return NumberAxis(input=column.name, cuts=np.unique(distinct[below] / 2 + distinct[below + 1] / 2).tolist())
+    distinct = column.drop_nulls().unique().sort()
+    cuts = distinct[:-1].to_list() if len(distinct) <= len(_WINDOWS) else round_cuts(column, _WINDOWS)
+    return NumberAxis(input=column.name, cuts=cuts)
 
 
 def to_lookups(inputs: Sequence[Slotted], products: Iterable[Product]) -> list[Lookup]:

@@ -1,29 +1,123 @@
-"""Reads a bill scorecard as a price list."""
+"""Reads a bill scorecard as a price list. A line's `typical` is what it adds to the average bill."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise, product
 
 import numpy as np
 import polars as pl
 
-from pipeline.models.findings import Tariff, TariffLine
-from pipeline.models.scorecard import CategoryAxis, Scorecard
+from pipeline.arrays import Floats
+from pipeline.models.conditions import holds, in_words
+from pipeline.models.findings import Condition, Tariff, TariffLine
+from pipeline.models.pricing import plan_column
+from pipeline.models.scorecard import Axis, Lookup, NumberAxis, Scorecard, Slope
+from pipeline.models.scorer import slope_values
+from pipeline.snapshot.schema import OTHER
+
+Whom = tuple[Condition, ...]
+_NOTHING = {"no", "none", "false"}
+_ROUNDING_ERROR = 1e-7
 
 
-def read_tariff(card: Scorecard, frame: pl.DataFrame, mae: float) -> Tariff:
-    base, lines = card.intercept, []
-    for lookup in card.lookups:
-        (axis,) = lookup.axes
-        assert isinstance(axis, CategoryAxis)
-        levels = frame[axis.input].dtype.categories[:-1].to_list()  # type: ignore[attr-defined]
-        prices = np.take(lookup.values, axis.slots[:-1])
-        base += prices.min()
-        against = levels[prices.argmin()]
-        lines += [
-            TariffLine(column=axis.input, kind="level", label=level, against=against, amount=amount, typical=amount)
-            for level, amount in zip(levels, prices - prices.min(), strict=True)
-            if level != against
-        ]
-    for slope, mean in zip(card.slopes, card.slope_means, strict=True):
-        (rate,) = slope.per_unit
-        lines.append(
-            TariffLine(column=slope.input, kind="per_unit", label="each unit", amount=rate, typical=rate * mean)
-        )
-    return Tariff(base=base, lines=tuple(sorted(lines, key=lambda line: -abs(line.typical))), mae=mae)
+def read_tariff(card: Scorecard, frame: pl.DataFrame, bill: str, mae: float) -> Tariff:
+    """`base` is the bill of a customer who has every reference level and uses nothing."""
+    plan = plan_column(frame, list(card.spreads), bill)
+    categories = [name for name, spread in card.spreads.items() if spread.cuts is None]
+    references = {name: _reference_level(frame[name], frame[bill] if name == plan else None) for name in categories}
+    fees = _fees([*card.lookups, *(_fixed_part(slope, frame) for slope in card.slopes)], frame, references)
+    base = card.intercept + fees.pop((), 0.0)
+    least = _ROUNDING_ERROR * (1 + abs(base))
+    lines = [_fee_line(whom, amount, frame, references) for whom, amount in fees.items() if abs(amount) > least]
+    lines += [line for slope in card.slopes for line in _rate_lines(slope, frame, plan)]
+    lines = sorted((line for line in lines if abs(line.typical) > least), key=lambda line: -abs(line.typical))
+    return Tariff(base=base, lines=tuple(lines), mae=mae)
+
+
+def _reference_level(column: pl.Series, bills: pl.Series | None) -> str:
+    """The cheapest usual level if `bills` are given; else the one that means "none", or the commonest."""
+    levels = [level for level in _levels(column) if level != OTHER and (column == level).sum() > 0.02 * len(column)]
+    if bills is not None and levels:
+        return min(levels, key=lambda level: np.median(bills.filter(column == level).to_numpy()))
+    return next((level for level in levels if level.casefold() in _NOTHING), (levels or _levels(column))[0])
+
+
+def _levels(column: pl.Series) -> list[str]:
+    assert isinstance(column.dtype, pl.Enum)
+    return column.dtype.categories[:-1].to_list()
+
+
+def _is_flag(column: pl.Series) -> bool:
+    return column.dtype == pl.Float64 and column.drop_nulls().is_in([0.0, 1.0]).all()
+
+
+def _fixed_part(slope: Slope, frame: pl.DataFrame) -> Lookup:
+    """What a slope adds at no usage. On an input of 0 and 1, the slope itself is a fee."""
+    if _is_flag(frame[slope.input]):
+        return Lookup(axes=(NumberAxis(input=slope.input, cuts=(0,)),), values=(0, slope.per_unit[0], 0))
+    return Lookup(axes=(slope.by,) if slope.by else (), values=[rate * (slope.low or 0) for rate in slope.per_unit])
+
+
+def _fees(lookups: Sequence[Lookup], frame: pl.DataFrame, references: Mapping[str, str]) -> dict[Whom, float]:
+    """What each condition adds to the reference customer's bill, and each pair beyond the sum of the two."""
+    fees: dict[Whom, float] = defaultdict(float)
+    for lookup in lookups:
+        contrasts = [_contrasts(axis, frame, references) for axis in lookup.axes]
+        table = np.reshape(lookup.values, [axis.size for axis in lookup.axes])
+        for by_slot in contrasts:
+            table = np.tensordot(table, list(by_slot.values()), axes=(0, 1))
+        for conditions, amount in zip(product(*contrasts), table.ravel().tolist(), strict=True):
+            fees[sum(conditions, ())] += amount
+    return fees
+
+
+def _contrasts(axis: Axis, frame: pl.DataFrame, references: Mapping[str, str]) -> dict[Whom, Floats]:
+    """Weights over the axis's slots: for the reference, and for the change that each condition makes."""
+    slot, name = np.eye(axis.size), axis.input
+    if isinstance(axis, NumberAxis):
+        steps = enumerate(axis.cuts)
+        return {(): slot[0], **{(Condition(column=name, above=cut),): slot[at + 1] - slot[at] for at, cut in steps}}
+    of_level = {level: slot[at] for level, at in zip(_levels(frame[name]), axis.slots, strict=False)}
+    usual = of_level[references[name]]
+    return {(): usual, **{(Condition(column=name, levels=(level,)),): own - usual for level, own in of_level.items()}}
+
+
+def _fee_line(whom: Whom, amount: float, frame: pl.DataFrame, references: Mapping[str, str]) -> TariffLine:
+    first, *others = sorted(whom, key=lambda condition: not condition.levels)
+    column, typical = first.column, amount * frame.select(holds(whom).mean()).item()
+    if first.levels:
+        words, against = first.levels[0], references[column]
+    else:
+        words, against = ("yes", "no") if _is_flag(frame[column]) else (f"over {first.above:.12g}", "")
+    if others or not against:
+        words += "".join(_aside(other, frame) for other in others)
+        return TariffLine(column=column, kind="other", label=words, amount=amount, typical=typical)
+    return TariffLine(column=column, kind="level", label=words, against=against, amount=amount, typical=typical)
+
+
+def _rate_lines(slope: Slope, frame: pl.DataFrame, plan: str | None) -> Iterator[TariffLine]:
+    if _is_flag(frame[slope.input]):
+        return
+    units = slope_values(slope, frame) - (slope.low or 0)
+    each = "each unit" if slope.low is None else f"each unit over {slope.low:.12g}"
+    for whom, slot in _slot_conditions(slope.by, frame):
+        rate, applies = slope.per_unit[slot], frame.select(holds(whom)).to_series().to_numpy()
+        if rate and applies.any():
+            words = "".join(f", on {one.levels[0]}" if one.column == plan else _aside(one, frame) for one in whom)
+            typical = rate * float(np.mean(units * applies))
+            yield TariffLine(column=slope.input, kind="per_unit", label=each + words, amount=rate, typical=typical)
+
+
+def _slot_conditions(axis: Axis | None, frame: pl.DataFrame) -> list[tuple[Whom, int]]:
+    if axis is None or (isinstance(axis, NumberAxis) and not axis.cuts):
+        return [((), 0)]
+    if isinstance(axis, NumberAxis):
+        ranges = enumerate(pairwise([None, *axis.cuts, None]))
+        return [((Condition(column=axis.input, above=low, up_to=high),), slot) for slot, (low, high) in ranges]
+    levels = zip(_levels(frame[axis.input]), axis.slots, strict=False)
+    return [((Condition(column=axis.input, levels=(level,)),), slot) for level, slot in levels]
+
+
+def _aside(condition: Condition, frame: pl.DataFrame) -> str:
+    words = in_words([condition], frame, None)
+    return f", {words[:1].lower()}{words[1:]}"

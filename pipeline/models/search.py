@@ -1,0 +1,121 @@
+"""Searches a catalogue for the few terms that explain an outcome, one pool of promising terms at a time."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from pipeline.arrays import Floats
+from pipeline.models.sampling import evidence, sample_models
+from pipeline.models.terms import Catalogue, Prior, Term, joined, stems
+
+_MOST_STEMS = 120
+_MOST_NEW_TERMS = 100
+_FEW = 3
+
+
+class Search:
+    """`variance` is a first guess at that of a term's coefficient; the search corrects it."""
+
+    def __init__(self, catalogue: Catalogue, variance: float) -> None:
+        self.catalogue, self.variance, self._guess = catalogue, variance, variance
+        self.chosen: list[Term] = []
+        self.chances: dict[Term, float] = {}
+        self.effects: dict[Term, float] = {}
+        self._random = np.random.default_rng(0)
+        rows = np.arange(catalogue.frame.height)
+        self._tallies = [
+            csr_array((np.ones(len(rows), np.float32), (one.slots, rows)), (one.axis.size, len(rows)))
+            for one in catalogue.inputs
+        ]
+        self._profiles = [np.array([catalogue.profiles[i] for i in own], np.float32) for own in catalogue.of_input]
+
+    def improve(self, score: Floats, gradient: Floats, curvature: Floats, sweeps: int, *, greedy: bool = False) -> None:
+        """The log-likelihood is taken as quadratic about `score`, each row's fit by the terms chosen so far."""
+        prior = Prior(self.catalogue, self.chances)
+        offered = [*self._known(), *self._promising(prior, gradient, curvature)]
+        priors = {term: prior(term) for term in dict.fromkeys(self.chosen + offered)}
+        pool = [term for term, log_odds in priors.items() if log_odds > -np.inf]
+        columns, root = self.catalogue.columns(pool), np.sqrt(curvature).astype(self.catalogue.dtype)
+        columns -= (columns @ root**2 / (root @ root))[:, None]
+        columns *= root
+        target = score + gradient / curvature
+        pulls = columns @ ((target - np.average(target, weights=curvature)) * root).astype(root.dtype)
+        found = sample_models(
+            columns @ columns.T,
+            pulls.astype(np.float64),
+            np.array([priors[term] for term in pool]),
+            self.variance,
+            seated=len(self.chosen),
+            sweeps=sweeps,
+            random=None if greedy else self._random,
+        )
+        if self.chances:
+            self.variance = (4 * self._guess + found.sum_of_squares) / (4 + found.chances.sum())
+        self.chosen = [pool[at] for at in found.chosen]
+        self.chances = dict(zip(pool, found.chances.tolist(), strict=True))
+        self.effects = dict(zip(pool, found.effects.tolist(), strict=True))
+
+    def _likeliest(self, above: float, most: int) -> list[Term]:
+        return [term for term, chance in Counter(self.chances).most_common(most) if chance > above]
+
+    def _known(self) -> Iterator[Term]:
+        """The plain terms but for rare levels, those that did well in the last pool, and their neighbours."""
+        yield from ((at,) for at, shape in enumerate(self.catalogue.shapes) if shape.plain and shape.alone > 0.02)
+        yield from self._likeliest(0.02, 60)
+        for term in self._likeliest(0.1, 30):
+            yield from self.catalogue.neighbours(term)
+
+    def _promising(self, prior: Prior, gradient: Floats, curvature: Floats) -> Iterator[Term]:
+        """Terms that would explain what is left over, then terms that might replace a chosen one."""
+        catalogue, shapes = self.catalogue, self.catalogue.shapes
+        members = [term for term in self._likeliest(0, 60) if term in self.chosen][:20]
+        parts = {term: [*stems(term), term][: catalogue.longest] for term in members}
+        landmarks = [(at,) for at, shape in enumerate(shapes) if shape.landmark and shape.kind not in ("rise", "fall")]
+        landmarks.sort(key=lambda term: -prior.use[catalogue.at[term[0]]])
+        starts = list(dict.fromkeys([(), *(stem for own in parts.values() for stem in own), *landmarks]))
+        singles, *longer = self._extend(prior, starts[: _MOST_STEMS if self.chances else 1], gradient, curvature)
+        yield from singles
+
+        new: list[Term] = []
+        seen: Counter[tuple[int, ...]] = Counter()
+        for term, _ in Counter({term: score for found in longer for term, score in found.items()}).most_common():
+            seen[inputs := catalogue.inputs_of(term)] += 1
+            if seen[inputs] <= _FEW and len(new) < _MOST_NEW_TERMS:
+                new.append(term)
+        yield from new
+
+        starts = [term for term in new if len(term) < catalogue.longest][:10]
+        gradients = [gradient] * len(starts)
+        for term, column in zip(members, catalogue.columns(members), strict=True):
+            effect = self.effects[term] / self.chances[term] * (column - np.average(column, weights=curvature))
+            starts += parts[term]
+            gradients += [gradient + curvature * effect] * len(parts[term])
+        for found in self._extend(prior, starts, np.array(gradients), curvature) if starts else ():
+            yield from (term for term, _ in Counter(found).most_common(_FEW))
+
+    def _extend(
+        self, prior: Prior, starts: Sequence[Term], gradients: Floats, curvature: Floats
+    ) -> list[dict[Term, float]]:
+        """For each stem, its best extension by each other input, with a rough score. Works on sums by slot."""
+        catalogue, total = self.catalogue, float(curvature.sum())
+        columns = catalogue.columns(starts).astype(np.float32, copy=False)
+        curved = columns * curvature.astype(np.float32)
+        summands = np.ascontiguousarray(np.vstack([columns * gradients.astype(np.float32), curved, columns * curved]).T)
+        is_empty, of_stems = np.array([not stem for stem in starts]), np.array([prior.of_stem(stem) for stem in starts])
+        barred = np.array([not catalogue.may_slope(stem) for stem in starts])
+        taken = [catalogue.inputs_of(stem) for stem in starts]
+        found: list[dict[Term, float]] = [{} for _ in starts]
+        for at, (own, profiles, tally) in enumerate(
+            zip(catalogue.of_input, self._profiles, self._tallies, strict=True)
+        ):
+            pull, first, second = np.split(tally @ summands, 3, axis=1)
+            precision = np.maximum(profiles**2 @ second - (profiles @ first) ** 2 / total, 0) + 1 / self.variance
+            scores = np.where(is_empty, prior.alone[own, None], prior.combined[own, None] + of_stems)
+            scores += evidence(profiles @ pull, precision, self.variance)
+            scores[np.ix_(catalogue.sloped[own], barred)] = -np.inf
+            for place, (best, score) in enumerate(zip(scores.argmax(axis=0), scores.max(axis=0).tolist(), strict=True)):
+                if at not in taken[place]:
+                    found[place][joined(starts[place], own[best])] = score
+        return found

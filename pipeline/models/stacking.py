@@ -1,0 +1,50 @@
+"""Weighs several models' log-odds by how they did on held-out rows, which also calibrates them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.optimize import minimize
+
+from pipeline.arrays import Floats
+from pipeline.models.assembly import blend
+from pipeline.models.design import base_log_odds, evidence_weights
+from pipeline.models.scorecard import Scorecard
+from pipeline.models.scorer import probability
+from pipeline.snapshot.schema import LEFT
+
+_PULL_TO_USUAL = 8.0
+_PRICE_OF_A_MODEL = 1.0
+"""In log-likelihood. Each model makes the card slower to score, so one that adds less than this is left out."""
+
+
+@dataclass(frozen=True)
+class Stack:
+    weights: Floats
+    shift: float
+    loss: float
+
+    def blend(self, frame: pl.DataFrame, cards: Sequence[Scorecard]) -> Scorecard:
+        return blend(frame, list(zip(self.weights.tolist(), cards, strict=True)), self.shift)
+
+
+def fit_stack(frame: pl.DataFrame, scores: Floats, usual: Floats) -> Stack:
+    """`scores` has a column for each model. With little evidence, the weights stay near the `usual` ones."""
+    whole = _fit(frame, scores, usual)
+    alone = [_fit(frame, scores, only) for only in np.eye(len(usual))]
+    return min([*alone, whole], key=lambda stack: stack.loss + _PRICE_OF_A_MODEL * np.count_nonzero(stack.weights))
+
+
+def _fit(frame: pl.DataFrame, scores: Floats, usual: Floats) -> Stack:
+    left, weights, base = frame[LEFT].to_numpy(), evidence_weights(frame), base_log_odds(frame)
+    matrix, start = np.column_stack([scores - base, np.ones(len(left))]), np.append(usual, 0)
+
+    def loss_and_gradient(point: Floats) -> tuple[float, Floats]:
+        log_odds, away = base + matrix @ point, point - start
+        loss = weights @ (np.logaddexp(0, log_odds) - left * log_odds) + _PULL_TO_USUAL * away @ away
+        return loss, weights * (probability(log_odds) - left) @ matrix + 2 * _PULL_TO_USUAL * away
+
+    bounds = [(0, None if weight else 0) for weight in usual] + [(None, None)]
+    found = minimize(loss_and_gradient, start, jac=True, bounds=bounds, method="L-BFGS-B")
+    return Stack(found.x[:-1], float(found.x[-1] + base * (1 - found.x[:-1].sum())), float(found.fun))
