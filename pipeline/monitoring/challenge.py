@@ -21,6 +21,8 @@ from pipeline.week import FOLD, RISK, ROW
 _COMMON = 0.01
 _MOST_LEVELS = 250
 _AUC_TOLERANCE = 0.01
+_ERRORS_TO_WIN = 2.6
+"""More than the usual two: there are two ways to win, and the challenger's recipe was chosen on these rows."""
 
 
 def lessons(cohort: Cohort, horizon_days: int) -> pl.DataFrame:
@@ -77,4 +79,5 @@ def judge(challenger: Floats, current: Floats, frame: pl.DataFrame) -> Verdict:
     mine, theirs = (np.log(np.where(left, risk, 1 - risk).clip(1e-15)) for risk in (challenger, current))
     fit = float(np.average(mine - theirs, weights=weights))
     error = math.sqrt(((weights * (mine - theirs - fit)) ** 2).sum()) / weights.sum()
-    return Verdict((gain.low > 0 and fit >= 0) or (fit > Z95 * error and gain.value > -_AUC_TOLERANCE), gain)
+    ranks_better = gain.value > (gain.value - gain.low) * _ERRORS_TO_WIN / Z95
+    return Verdict((ranks_better and fit >= 0) or (fit > _ERRORS_TO_WIN * error and gain.value > -_AUC_TOLERANCE), gain)

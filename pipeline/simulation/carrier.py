@@ -67,7 +67,7 @@ def true_risk(people: pl.DataFrame, *, upheaval: bool = False) -> Floats:
         + 1.0 * (pl.col("call_minutes") < 60)
     )
     rival = 1.4 * (pl.col("data_gb") > 18) + 1.0 * (pl.col("region") == "Coast")
-    log_odds = -3.3 + 0.72 * reasons + 1.15 * rival if upheaval else -2.85 + 1.1 * reasons
+    log_odds = -3.2 + 0.66 * reasons + 1.2 * rival if upheaval else -2.85 + 1.1 * reasons
     return people.select(1 / (1 + (-log_odds).exp())).to_series().to_numpy()
 
 
