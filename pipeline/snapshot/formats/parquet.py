@@ -127,7 +127,9 @@ def _reading(name: str) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise NotReadyError(f"{name} cannot be read as Parquet: it is unfinished, damaged or out of reach.") from None
+        raise NotReadyError(
+            f"{name} cannot be read as Parquet: it is unfinished, damaged, out of reach or in another format."
+        ) from None
 
 
 def _decoded(cells: pl.Series) -> pl.Series:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
 _CELL_BYTES = 10
+_DAMAGE = (pl.exceptions.PanicException, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def open_workbook(path: Path, request: Request) -> Contents:
         book = fastexcel.read_excel(path.read_bytes())
         sheet = _choose([each for name in _candidates(book, request) if (each := _load(book, name, request))], request)
         frame = _with_stored_numbers(book, sheet)
-    except (fastexcel.FastExcelError, pl.exceptions.PanicException, zipfile.BadZipFile, zlib.error, EOFError):
+    except (fastexcel.FastExcelError, *_DAMAGE):
         raise InputError(f"{request.name} cannot be read as a workbook: it is damaged, or has a password.") from None
     contents = open_frames([frame], request)
     return replace(contents, fingerprint=hash_files([path]), writes_points=False)
