@@ -13,7 +13,7 @@ from pipeline.models.scorer import Scorer, probability
 from pipeline.record import Estimate, Record
 from pipeline.snapshot.schema import LEFT, WEIGHT
 
-_THINNINGS = (4, 2, 1)
+_THINNINGS = (4, 1)
 """The smaller fits of the learning curve take one row in each of these many."""
 _SHUFFLED_ROWS = 15_000
 """A smaller history is shuffled again, at most three times, until about this many rows have been."""
