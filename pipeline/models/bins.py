@@ -1,6 +1,8 @@
 """Turns clean columns into small integer codes, and codes into the slots of a lookup's axis."""
 
+from collections import Counter
 from collections.abc import Sequence
+from functools import cache, lru_cache
 
 import numpy as np
 import polars as pl
@@ -9,23 +11,50 @@ from numpy.typing import NDArray
 from pipeline.arrays import Codes, Floats
 from pipeline.models.scorecard import Axis, CategoryAxis, Spread
 
-Bins = NDArray[np.unsignedinteger]
+MANY_ROWS = 20_000
+"""From here on it pays to build tables first."""
+_DROPPED_BITS = 45
+"""What remains of a float is its sign, its exponent and seven binary digits."""
 
 
-def bin_codes(column: pl.Series, cuts: Sequence[float] | None) -> Bins:
+def bin_codes(column: pl.Series, cuts: Sequence[float] | None) -> Codes:
     """A number's bin, or a category's level followed by UNSEEN. Missing values take the last code."""
     if cuts is None:
         assert isinstance(column.dtype, pl.Enum)
-        missing = len(column.dtype.categories)
-        return column.to_physical().cast(pl.UInt8 if missing < 256 else pl.UInt16).fill_null(missing).to_numpy()
-    values = column.to_numpy()
-    codes: Bins = np.zeros(len(values), dtype=np.uint8 if len(cuts) < 255 else np.uint16)
-    # Counting the cuts passed is branch-free, and several times quicker than a binary search.
-    for cut in cuts:
-        codes += (values > cut).view(np.uint8)
-    if column.null_count():
-        codes[np.isnan(values)] = len(cuts) + 1
+        levels = column.to_physical()
+        if levels.null_count():
+            levels = levels.cast(pl.UInt16).fill_null(len(column.dtype.categories))
+        return levels.to_numpy().astype(np.intp)
+    values = column.to_numpy().astype(np.float64, copy=False)
+    if len(values) < MANY_ROWS:
+        return _search(cuts, values)
+    # A binary search mispredicts at every step. Leading bits give the bin but for a comparison or two.
+    first_bins, edges, steps = _shortcut(tuple(cuts))
+    codes = first_bins.take((values.view(np.uint64) >> _DROPPED_BITS).view(np.int64), mode="wrap").astype(np.intp)
+    for _ in range(steps):
+        codes += values > edges.take(codes, mode="wrap")
     return codes
+
+
+def _search(cuts: Sequence[float], values: Floats) -> Codes:
+    """NaN sorts after infinity, and so lands in the last bin."""
+    return np.searchsorted([*cuts, np.inf], values)
+
+
+@lru_cache(maxsize=128)
+def _shortcut(cuts: tuple[float, ...]) -> tuple[NDArray[np.uint16], Floats, int]:
+    """The lowest bin for each pattern of leading bits, each bin's upper edge, and the most cuts within a pattern."""
+    leading = (np.array(cuts, dtype=np.float64).view(np.uint64) >> _DROPPED_BITS).tolist()
+    steps = max(Counter(leading).values(), default=0)
+    return _search(cuts, _lowest_values()).astype(np.uint16), np.array([*cuts, np.inf, np.inf]), steps
+
+
+@cache
+def _lowest_values() -> Floats:
+    bits = np.arange(1 << 64 - _DROPPED_BITS, dtype=np.uint64) << np.uint64(_DROPPED_BITS)
+    with np.errstate(invalid="ignore"):
+        lowest: Floats = np.fmin(bits.view(np.float64), (bits | (1 << _DROPPED_BITS) - 1).view(np.float64))
+    return lowest
 
 
 def code_shares(spread: Spread) -> Floats:

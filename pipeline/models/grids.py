@@ -8,12 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from pipeline.arrays import Codes, Floats
-from pipeline.models.bins import code_shares, slot_of_code
+from pipeline.models.bins import MANY_ROWS, code_shares, slot_of_code
 from pipeline.models.scorecard import Axis, Spread
 
 MERGED_CELLS = 1 << 16
 """A merged table stays within the processor's cache."""
-WORTH_MERGING = 20_000
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ class GridSum:
 
     def at(self, codes: Mapping[str, Codes], rows: int) -> Floats:
         total = np.zeros(rows)
-        for grid in self._merged if rows >= WORTH_MERGING else self._grids:
+        for grid in self._merged if rows >= MANY_ROWS else self._grids:
             total += grid.at(codes)
         return total
 

@@ -27,7 +27,7 @@ class Scorer:
         return _make(self._makers, frame)
 
     def codes(self, inputs: pl.DataFrame) -> dict[str, Codes]:
-        return {name: bin_codes(inputs[name], self.card.spreads[name].cuts).astype(np.intp) for name in self._binned}
+        return {name: bin_codes(inputs[name], self.card.spreads[name].cuts) for name in self._binned}
 
     def score(self, frame: pl.DataFrame) -> Floats:
         blocks = max(1, round(frame.height / BLOCK_ROWS))

@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.models.assembly import assemble, blend
-from pipeline.models.bins import slots
-from pipeline.models.grids import WORTH_MERGING
+from pipeline.models.bins import MANY_ROWS, bin_codes, slots
 from pipeline.models.scorecard import CategoryAxis, Lookup, NumberAxis, Ratio, Scorecard, Slope
 from pipeline.models.scorer import Scorer
 from pipeline.models.shapley import Shapley
@@ -55,7 +54,7 @@ def test_a_card_scores_the_sum_of_its_terms(seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_a_score_is_the_same_to_the_bit_alone_or_in_a_crowd(seed):
     rng = np.random.default_rng(seed)
-    frame = customers(rng, WORTH_MERGING)
+    frame = customers(rng, MANY_ROWS)
     scorer = Scorer(assemble(frame, 0, **random_terms(rng)))
     assert scorer.score(frame)[:50].tolist() == scorer.score(frame.head(50)).tolist()
 
@@ -100,3 +99,15 @@ def test_shapley_values_match_their_definition_and_sum_to_the_score(seed):
         before = [order[: order.index(name)] for order in itertools.permutations(frame.columns)]
         assert values[name][0] == pytest.approx(np.mean([worth([*known, name]) - worth(known) for known in before]))
     assert shapley.base + sum(values.values()) == pytest.approx(scorer.score(frame))
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False) | st.floats(99, 101) | st.just(0.0), unique=True))
+def test_a_value_falls_in_the_bin_of_the_cuts_that_it_exceeds_in_a_column_of_any_length(cuts):
+    cuts = sorted(cuts)
+    with np.errstate(over="ignore"):
+        near = [*cuts, *np.nextafter(cuts, np.inf), *np.nextafter(cuts, -np.inf), 0.0, -0.0, 1e300, -1e300]
+    near = [value for value in near if np.isfinite(value)]
+    expected = [*(sum(value > cut for cut in cuts) for value in near), len(cuts) + 1]
+    column = pl.Series([*near, None], dtype=pl.Float64)
+    assert bin_codes(column, cuts).tolist() == expected
+    assert bin_codes(column.extend_constant(1.0, MANY_ROWS), cuts)[: len(expected)].tolist() == expected
