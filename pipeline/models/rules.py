@@ -22,6 +22,7 @@ from pipeline.snapshot.schema import LEFT, WEIGHT
 _MOST_OF_EACH_OUTCOME = 30_000
 _WARM_UP_ROUNDS = 4
 _LEAST_CHANCE_FOR_A_TABLE = 0.08
+_LEAST_EFFECT = 0.001
 
 
 def fit_rules(frame: pl.DataFrame, inputs: Sequence[str], made: Sequence[Gap | Ratio]) -> Scorecard:
@@ -42,22 +43,27 @@ def _average_effects(search: Search, left: Flags, weights: Floats) -> dict[Term,
     catalogue = search.catalogue
     # The more data, the fewer models are likely, and the dearer a round.
     rounds = int(np.clip(1e6 / (len(left) * len(catalogue.inputs)), 2, 10))
-    chances: dict[Term, float] = defaultdict(float)
+    for _ in range(_WARM_UP_ROUNDS):
+        _improve(search, left, weights, sweeps=5)
+    chances: dict[tuple[int, ...], float] = defaultdict(float)
     effects: dict[Term, float] = defaultdict(float)
-    for turn in range(-_WARM_UP_ROUNDS, rounds):
-        columns = catalogue.columns(search.chosen or [()]).T.astype(np.float64)
-        model = LogisticRegression(C=search.variance, solver="newton-cholesky").fit(columns, left, weights)
-        score = model.decision_function(columns)
-        risk = probability(score)
-        search.improve(score, weights * (left - risk), weights * risk * (1 - risk), sweeps=5 if turn < 0 else 8)
-        for term in search.chances if turn >= 0 else ():
-            chances[term] += search.chances[term] / rounds
+    for _ in range(rounds):
+        _improve(search, left, weights, sweeps=8)
+        for term, chance in search.chances.items():
+            chances[catalogue.inputs_of(term)] += chance / rounds
             effects[term] += search.effects[term] / rounds
-    by_table: dict[tuple[int, ...], float] = defaultdict(float)
-    for term, chance in chances.items():
-        by_table[catalogue.inputs_of(term)] += chance
     return {
-        term: effects[term]
-        for term, chance in chances.items()
-        if chance > 0.002 and by_table[catalogue.inputs_of(term)] > _LEAST_CHANCE_FOR_A_TABLE
+        term: effect
+        for term, effect in effects.items()
+        if abs(effect) > _LEAST_EFFECT and chances[catalogue.inputs_of(term)] > _LEAST_CHANCE_FOR_A_TABLE
     }
+
+
+def _improve(search: Search, left: Flags, weights: Floats, sweeps: int) -> None:
+    columns = search.catalogue.columns(search.chosen or [()]).T.astype(np.float64)
+    model = LogisticRegression(C=search.variance, solver="newton-cholesky").fit(columns, left, weights)
+    score = model.decision_function(columns)
+    risk = probability(score)
+    # The mix has the usual curvature on average, but does not take three leavers in a small group for proof.
+    curvature = (2 * risk * (1 - risk) + (left - risk) ** 2) / 3
+    search.improve(score, weights * (left - risk), weights * curvature, sweeps)

@@ -28,7 +28,7 @@ class Shape:
     landmark: bool = False
     """One of the few that the search sets out from."""
     plain: bool = False
-    """A term of an ordinary linear model."""
+    """A term of a linear model: a level, a flag or a straight line."""
     fill: float = 0.0
     span: float = 1.0
     """A band's width; or what a slope is divided by, so that it covers about one unit as a flag does."""
@@ -95,7 +95,7 @@ def _number_shapes(at: int, cuts: Floats, values: Floats, shares: Floats, centre
     high, low = nearest(np.arange(count), 0.5, 0.75, 0.9), nearest(np.arange(count), 0.1, 0.25, 0.5)
     yield from (Shape(at, "over", cut, 1 / count, 0.5 / count, cut in high, count == 1, fill) for cut in cuts)
     yield from (Shape(at, "up to", cut, 0, 0.5 / count, cut in low, fill=fill) for cut in cuts)
-    bands = [
+    bands: list[tuple[float, float]] = [
         (cuts[i], cuts[i + size])
         for i in range(count)
         for size in (1, 2, 4, 8)
