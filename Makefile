@@ -35,7 +35,8 @@ pins: | $(UV)
 $(VENV)/.installed: pyproject.toml constraints.txt | $(UV)
 	test -d $(VENV) || $(UV) venv --quiet --python '$(or $(PYTHON_VERSION),>=3.11)' $(VENV)
 	$(INSTALL) --editable .
-	@$(RUN)python -c 'import weasyprint' >/dev/null 2>&1 || sh .ci/install pango || true
+	@$(RUN)python -c 'import weasyprint' >/dev/null 2>&1 || sh .ci/install Pango \
+		"$$($(RUN)python -c 'from pipeline.report.pdf import pango_command; print(pango_command())')" || true
 	@touch $@
 
 $(VENV)/.developing: $(VENV)/.installed
@@ -43,6 +44,7 @@ $(VENV)/.developing: $(VENV)/.installed
 	@touch $@
 
 .tools/bin/uv:
-	$(PYTHON) -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv .tools/pip || sh .ci/install pip
+	$(PYTHON) -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv .tools/pip \
+		|| sh .ci/install pip 'sudo apt-get update && sudo apt-get install -y python3-pip'
 	$$(test -x .tools/pip/bin/pip && echo .tools/pip/bin/python || echo $(PYTHON)) -m pip install --quiet \
 		--target .tools --constraint constraints.txt uv

@@ -9,16 +9,21 @@ from config.errors import CallsheetError
 
 ZOOMS = (0.92, 0.84, 0.76)
 PANGO_COMMANDS = {
-    "apt-get": "sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fonts-liberation",
-    "dnf": "sudo dnf install pango liberation-sans-fonts",
+    "apt-get": "sudo apt-get update && "
+    "sudo apt-get install -y libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fonts-liberation",
+    "dnf": "sudo dnf install -y pango liberation-sans-fonts",
     "apk": "sudo apk add pango harfbuzz-subset font-liberation",
-    "pacman": "sudo pacman -S pango ttf-liberation",
+    "pacman": "sudo pacman -S --noconfirm pango ttf-liberation",
     "brew": "brew install pango",
 }
 
 
 class PdfUnavailableError(CallsheetError):
     """Pango, the system library that sets the PDF's text, is missing."""
+
+
+def pango_command() -> str:
+    return PANGO_COMMANDS[next(filter(which, PANGO_COMMANDS), "brew" if sys.platform == "darwin" else "apt-get")]
 
 
 def to_pdf(html: str) -> bytes:
@@ -29,9 +34,7 @@ def to_pdf(html: str) -> bytes:
             from weasyprint import CSS, HTML
             from weasyprint.urls import URLFetcher
     except OSError:
-        usual = "brew" if sys.platform == "darwin" else "apt-get"
-        command = PANGO_COMMANDS[next(filter(which, PANGO_COMMANDS), usual)]
-        raise PdfUnavailableError(f"The PDF needs the Pango library. Install it with: {command}") from None
+        raise PdfUnavailableError(f"The PDF needs the Pango library. Install it with: {pango_command()}") from None
     page = HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"}))
     document, zoom = page.render(pdf_tags=True), 1.0
     width, height = document.pages[0].width, document.pages[0].height
