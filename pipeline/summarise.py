@@ -40,6 +40,7 @@ def row_counts(tally: Tally) -> RowCounts:
         scored=scored,
         duplicates=tally.duplicates,
         rejected=tally.rejected,
+        present=tally.present.customers,
         cells=tuple(CellCount(column=name, cause=cause, count=n) for (name, cause), n in sorted(tally.cells.items())),
     )
 

@@ -23,6 +23,8 @@ class RowCounts(Record):
     scored: int
     duplicates: int
     rejected: int
+    present: int
+    """Scored, and not known to have left."""
     cells: tuple[CellCount, ...]
     """Among scored customers: cells that were blank, set aside or new."""
 

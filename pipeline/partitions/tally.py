@@ -12,7 +12,7 @@ from pipeline.calling.ladder import Ladder
 from pipeline.calling.selection import REACHABLE
 from pipeline.models.model import Model
 from pipeline.partitions.scoring import BILL, blank_flag, segment_flag
-from pipeline.snapshot.cleaning import NEW_CATEGORY
+from pipeline.snapshot.cells import NEW_CATEGORY
 from pipeline.snapshot.schema import LEFT
 from pipeline.week import DECISION, DECISIONS, GAIN, LOSS, RISK, ROW
 

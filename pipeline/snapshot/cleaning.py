@@ -6,7 +6,7 @@ import polars as pl
 
 from config.errors import InputError
 from config.settings import Columns
-from pipeline.snapshot.cells import NEW_CATEGORY, Faults, as_text, clean_category, clean_number, per_value
+from pipeline.snapshot.cells import Faults, as_text, clean_category, clean_number, per_value
 from pipeline.snapshot.formulas import evaluate_formula
 from pipeline.snapshot.keys import id_keys
 from pipeline.snapshot.labels import read_labels
@@ -14,8 +14,6 @@ from pipeline.snapshot.names import find_column, listed, require_column
 from pipeline.snapshot.numbers import NULL_SPELLINGS, means_no_number
 from pipeline.snapshot.schema import ID, KEY, LEFT, Category, Cleaning, Number
 from pipeline.snapshot.table import LINE, Piece, Rows, Table
-
-__all__ = ["NEW_CATEGORY", "Cleaner", "clean_column", "clean_ids"]
 
 NO_ID = "the id is blank"
 ROUNDED_ID = "a spreadsheet has rounded the id"

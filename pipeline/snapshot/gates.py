@@ -44,7 +44,12 @@ def check_content(
     if rows.rejected > max(FEW_ROWS, MOST_REJECTED * rows.read):
         why = f"{rows.rejected:,} of the snapshot's {rows.read:,} rows are malformed or lack a usable id"
         _stop("rejected", accept, f"{why}, so the export looks damaged. Export it again.")
-    if previous and rows.scored < LEAST_KEPT * previous.rows.scored:
+    # An export that merely drops last week's known leavers has not shrunk.
+    if (
+        previous
+        and rows.scored < LEAST_KEPT * previous.rows.scored
+        and rows.present < LEAST_KEPT * previous.rows.present
+    ):
         why = f"The snapshot has {rows.scored:,} customers, against {previous.rows.scored:,} in {previous.week}"
         _stop("shrunk", accept, f"{why}, so it looks cut off or filtered. Export it again.", NotReadyError)
     if empty := _empty_inputs(rows, model_inputs):

@@ -21,7 +21,7 @@ def _usual_week():
         "health_line": "It picks out leavers as well as when it was trained.",
         "campaign": {"note": "The first result is due in April."},
         "rows": {
-            "read": 5075, "scored": 5000, "duplicates": 75, "rejected": 0,
+            "read": 5075, "scored": 5000, "duplicates": 75, "rejected": 0, "present": 5000,
             "cells": [{"column": "data_gb", "cause": "blank", "count": 200}],
         },
         "model": {

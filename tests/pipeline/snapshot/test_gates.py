@@ -58,3 +58,11 @@ def test_a_header_alone_stops_the_run_whatever_is_accepted(workspace):
     export(workspace, snapshot(workspace).clear())
     with pytest.raises(InputError, match="no customers"):
         run(workspace, accept=["shrunk", "rejected", "empty-input"])
+
+
+def test_an_export_that_drops_last_weeks_leavers_has_not_shrunk(workspace):
+    rows = snapshot(workspace)
+    export(workspace, rows.with_columns(churned=(pl.int_range(pl.len()) >= 500).cast(pl.Int8)))
+    run(workspace)
+    rows.head(500).write_csv(workspace / "snapshots" / NEXT)
+    assert run(workspace, 1, accept=()).summary.rows.scored == 500
