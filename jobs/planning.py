@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from config.settings import Settings
+from config.settings import Columns, Settings
 from jobs.contacts import Contacts
 from jobs.logs import log
 from jobs.outcomes import Cancellations
@@ -17,6 +17,7 @@ from pipeline.partitions.plan import Plan
 from pipeline.partitions.shelf import Shelf
 from pipeline.snapshot.cleaning import Cleaner
 from pipeline.snapshot.keys import KeySet
+from pipeline.snapshot.names import find_column
 from pipeline.snapshot.schema import KEY
 from pipeline.snapshot.table import Table
 from pipeline.week import week_name
@@ -25,13 +26,15 @@ from pipeline.week import week_name
 def model_for_week(workspace: Workspace, as_of: date, throwaway: Path | None, *, report: bool) -> StoredModel:
     """Trains where there is no model, or none that follows the settings. A dry run trains into `throwaway`."""
     choice = workspace.choice(before=week_name(as_of))
-    if choice and choice.training_settings == workspace.training_settings:
-        return workspace.model(choice.model)
     if choice:
-        log.warning(
-            "[columns] or [model] changed, so a new model is trained. `callsheet models --use %s` keeps the old one.",
-            choice.model,
-        )
+        stored = workspace.model(choice.model)
+        if _uses_shown_column(stored, workspace.settings.columns):
+            log.warning("The model reads a column that is now in columns.show, so a new one is trained.")
+        elif choice.training_settings != workspace.training_settings:
+            undo = f"`callsheet models --use {choice.model}` keeps the old one"
+            log.warning("[columns] or [model] changed, so a new model is trained; %s.", undo)
+        else:
+            return stored
 
     # Only training needs scikit-learn, which takes a second to import.
     from jobs.training import fit_and_store
@@ -40,6 +43,12 @@ def model_for_week(workspace: Workspace, as_of: date, throwaway: Path | None, *,
     if not throwaway:
         workspace.use(stored.facts.id)
     return stored
+
+
+def _uses_shown_column(stored: StoredModel, columns: Columns) -> bool:
+    cleaning = stored.model.cleaning
+    inputs = {*cleaning.churn_inputs, *cleaning.bill_inputs} - {cleaning.bill, cleaning.tenure}
+    return any(find_column(inputs, name) for name in columns.show)
 
 
 def make_plan(

@@ -153,7 +153,9 @@ class Workspace:
     @property
     def training_settings(self) -> str:
         """A hash of the settings that shape a model; when it changes, the model no longer follows them."""
-        shaping = self.settings.model_dump_json(include={"columns", "model"}, exclude_defaults=True)
+        shaping = self.settings.model_dump_json(
+            include={"columns", "model"}, exclude={"columns": {"show"}}, exclude_defaults=True
+        )
         return hashlib.sha256(shaping.encode()).hexdigest()[:16]
 
     def _write_choice(self, path: Path, model_id: str, after_week: str) -> None:

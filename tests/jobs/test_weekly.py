@@ -180,6 +180,12 @@ def test_a_model_that_no_longer_follows_the_settings_is_replaced(workspace):
     file = workspace / "callsheet.toml"
     file.write_text(file.read_text().replace("[columns]\n", '[columns]\nignore = ["age"]\n'))
     assert "age" not in run(workspace, week=1).summary.model.inputs
+    file.write_text(file.read_text().replace('["phone"]', '["phone", "region"]'))
+    week = run(workspace, week=2)
+    assert "region" not in week.summary.model.inputs
+    (workspace / "history.csv").unlink()
+    file.write_text(file.read_text().replace('"region"]', '"region", "age", "monthly_bill"]'))
+    assert calls(run(workspace, week=20)).columns[7:] == ["monthly_bill", "phone", "region", "age"]
 
 
 def test_a_missing_snapshot_is_an_error_and_publishes_nothing(callsheet, workspace):
