@@ -12,6 +12,7 @@ import multiprocessing
 import os
 import shutil
 import tempfile
+import time
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -154,6 +155,25 @@ def live_world(seed: int, customers: int) -> Result:
         )
 
 
+def pace(customers: int) -> str:
+    """One world for 100 weeks, with old weeks pruned."""
+    log.setLevel(logging.ERROR)
+    with tempfile.TemporaryDirectory() as folder:
+        rehearsal = Rehearsal.begin(Path(folder), World(customers, 0, START, 0.35), "[storage]\nkeep_weeks = 1\n")
+        seconds, alarms = [], 0
+        for _ in range(100):
+            rehearsal.export()
+            began = time.process_time()
+            week = rehearsal.run()
+            seconds.append(time.process_time() - began)
+            alarms += any(alert.kind in DRIFT for alert in week.summary.alerts)
+            rehearsal.world.live_a_week()
+    early, late = median(seconds[13:18]), median(seconds[-5:])
+    return (
+        f"CPU-seconds a run: {early:.2f} in weeks 14 to 18, {late:.2f} in weeks 96 to 100; {alarms} with a drift alert"
+    )
+
+
 def report(results: list[Result]) -> str:
     stable, shift = [one.stable for one in results], [one.shift for one in results]
     errors, plain = [e for one in stable for e in one.errors], [e for one in stable for e in one.plain_errors]
@@ -198,6 +218,7 @@ def main() -> None:
         for result in pool.imap(partial(live_world, customers=given.customers), seeds):
             results.append(result)
             print(f"\nAfter {len(results)} of {given.worlds} worlds:\n{report(results)}", flush=True)
+        print(pool.apply(pace, [given.customers]))
 
 
 if __name__ == "__main__":

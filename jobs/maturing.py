@@ -57,12 +57,11 @@ def settle(
     labelled = None if any(measured) or (past.feed and last and last.settled) else _labelled(past, this)
     own = labelled and measure(labelled, model, promise, inputs_moved=drift.moved)
     fresh: list[Measured] = [one for one in (*measured, own) if one]
-    auc = check_auc(fresh, last.auc if last else None, model, settings.drift.max_auc_drop)
+    auc = check_auc(fresh, last.auc if last else None, model, settings.drift.max_auc_drop, past.oldest)
     pending = [week for week in past.pending if week.summary.as_of not in counted]
     if auc.state == "waiting":
-        auc = _waiting(
-            auc, past, [week for week in pending if week.summary.model.id == model.id], too_few=bool(counted)
-        )
+        own_weeks = [week for week in past.open_weeks if week.summary.model.id == model.id]
+        auc = _waiting(auc, past, own_weeks, pending)
     campaign = _foretold(measure_campaign(trial, settings.costs.save_rate), past, pending, intake)
     weeks = tuple(week.summary.as_of for week in past.open_weeks if week not in pending)
     return Settled(auc, campaign, weeks, labelled if own else None)
@@ -86,15 +85,14 @@ def _labelled(past: Past, this: WeekFolder) -> Cohort | None:
     return cohort if rows.height and are_outcomes(cohort) else None
 
 
-def _waiting(auc: AucCheck, past: Past, pending: list[WeekFolder], *, too_few: bool) -> AucCheck:
-    horizon = timedelta(past.settings.model.horizon_days)
-    due: date | None = horizon_end(pending[0]) if pending else past.as_of + horizon
+def _waiting(auc: AucCheck, past: Past, scored: list[WeekFolder], pending: list[WeekFolder]) -> AucCheck:
+    """`scored` are the open weeks of the present model."""
+    horizon, coming = timedelta(past.settings.model.horizon_days), [week for week in scored if week in pending]
+    due: date | None = horizon_end(coming[0]) if coming else past.as_of + horizon
     if not past.settings.columns.id:
         due, note = None, f"{_NO_IDS}, so the AUC is checked only when a snapshot carries new outcomes."
-    elif too_few:
-        note = (
-            f"The customers followed so far hold fewer than {FEWEST_OF_A_KIND} uncalled leavers, too few to judge by."
-        )
+    elif coming != scored:
+        note = f"No week so far had {FEWEST_OF_A_KIND} uncalled leavers, the fewest to judge by."
     elif not past.feed:
         note = f"Outcomes are needed: {_SOURCES}."
     elif due and due <= past.as_of:
@@ -109,25 +107,15 @@ def _foretold(campaign: Campaign, past: Past, pending: list[WeekFolder], intake:
     if intake is None:
         return campaign.model_copy(update={"note": "Without customer ids the effect of the calls cannot be measured."})
     if not share:
-        note = (
-            "Nobody is held out, so the effect of new calls cannot be measured. A control share of 10% would allow it."
-        )
+        note = "Nobody is held out, so new calls cannot be measured. A control share of 10% would allow it."
         return campaign.model_copy(update={"note": note})
     sizes = [one.called + one.controls for one in (*(week.summary.intake for week in past.open_weeks), intake) if one]
     # The first list clears a backlog. Unless capacity spreads that out, later ones take a horizon to match it.
-    is_full = intake.called == settings.calling.capacity
-    weekly = (
-        fmean(sizes[1:][-8:])
-        if len(sizes) > 1
-        else sizes[0] / (1 if is_full else math.ceil(settings.model.horizon_days / 7))
-    )
+    horizon = settings.model.horizon_days
+    weeks_to_match = 1 if intake.called == settings.calling.capacity else math.ceil(horizon / 7)
+    weekly = fmean(sizes[1:][-8:] or [sizes[0] / weeks_to_match])
     coming = [one for week in pending if (one := week.summary.intake)]
-    outlook = Outlook(
-        [*coming, intake], settings.model.horizon_days, campaign.save_rate or settings.costs.save_rate, weekly
-    )
+    outlook = Outlook([*coming, intake], horizon, campaign.save_rate or settings.costs.save_rate, weekly)
     told = outlook.told(campaign, share)
-    if past.feed or campaign.called:
-        return told
-    return told.model_copy(
-        update={"note": f"{told.note} That needs a record of who leaves, which is not yet supplied."}
-    )
+    unfed = "" if past.feed or campaign.called else "Measuring the calls needs a record of who leaves. "
+    return told.model_copy(update={"note": unfed + told.note})

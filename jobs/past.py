@@ -21,7 +21,7 @@ from pipeline.week import DECISION, RISK, WeekFolder
 FIRST_SELECTED = "first_selected.parquet"
 EVER_SELECTED = "ever_selected.parquet"
 RECENT_CANCELLATIONS = "recent_cancellations.parquet"
-PATIENCE = timedelta(weeks=26)
+_PATIENCE = timedelta(weeks=26)
 """How long after its horizon a week's outcomes are still looked for."""
 _LATE = timedelta(days=35)
 """How late a cancellation may be reported."""
@@ -52,10 +52,15 @@ class Past:
         near = (week for week in self.earlier if (day - date.fromisoformat(week.path.name)).days < 7)
         return [week for week in near if week.summary.as_of >= day and week.summary.intake and week.selected.exists()]
 
+    @property
+    def oldest(self) -> date:
+        """Earlier weeks are closed, and say nothing of the model today."""
+        return self.as_of - timedelta(self.settings.model.horizon_days) - _PATIENCE
+
     @cached_property
     def open_weeks(self) -> list[WeekFolder]:
         """Those whose outcomes may still arrive."""
-        return self.since(self.as_of - timedelta(self.settings.model.horizon_days) - PATIENCE)
+        return self.since(self.oldest)
 
     @cached_property
     def feed(self) -> Feed | None:

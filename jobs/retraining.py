@@ -1,25 +1,21 @@
-"""Trains a challenger after an alert, once enough outcomes from after the change are in."""
+"""Decides when a challenger is trained: after an alert, once enough outcomes from after the change are in."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-import polars as pl
-
 from jobs.logs import log
 from jobs.maturing import Settled
-from jobs.past import Past, horizon_end, read
+from jobs.past import Past, horizon_end
 from jobs.workspace import StoredModel, Workspace
-from pipeline.monitoring.challenge import judge, lessons, recoded, risks_of_strangers, with_new_levels
 from pipeline.monitoring.cohort import Cohort
 from pipeline.monitoring.results import EarlyWarning, InputDrift, Retraining
-from pipeline.record import Alert
-from pipeline.snapshot.cells import NEW_CATEGORY
-from pipeline.snapshot.schema import ID, Category
-from pipeline.snapshot.table import LINE
+from pipeline.record import Alert, Estimate
 from pipeline.week import WeekFolder
 
 _FEWEST_LEAVERS = 100
 _FEWEST_EARLY_LEAVERS = 300
+_LEAST_FOLLOW_UP = 0.46
+"""Of the horizon: six weeks of 90 days."""
 _WEEKS_TRIED = 4
 _BY_HAND = "To retrain by hand, put recent outcomes in the history and run `callsheet train`."
 
@@ -28,6 +24,10 @@ _BY_HAND = "To retrain by hand, put recent outcomes in the history and run `call
 class Material:
     week: WeekFolder
     cohort: Cohort
+
+    @property
+    def suffices(self) -> bool:
+        return not self.cohort.biased and min(self.cohort.leavers, self.cohort.stayers) >= _FEWEST_LEAVERS
 
 
 def retrain(
@@ -45,9 +45,8 @@ def retrain(
     if state.promoted and state.promoted != stored.facts.id:
         # Somebody chose another model, and that choice stands for a horizon.
         state = Retraining(tried_on=past.as_of)
-    since = _change_date(settled, early, drift, horizon) or (
-        state.since if state.provisional and state.promoted else None
-    )
+    is_sequel = state.provisional and state.promoted is not None
+    since = _change_date(settled, early, drift, horizon) or (state.since if is_sequel else None)
 
     def wait(note: str) -> tuple[Retraining, None]:
         return state.model_copy(update={"note": note}), None
@@ -63,22 +62,38 @@ def retrain(
         return wait(f"The present model stands; no challenger is tried before {state.tried_on + horizon}. {_BY_HAND}")
     shown_now = settled.labelled if settled.auc.state == "alert" else None
     material = Material(this, shown_now) if shown_now else _material(past, stored, since, whole=bool(resting))
-    if (
-        material is None
-        or material.cohort.biased
-        or min(material.cohort.leavers, material.cohort.stayers) < _FEWEST_LEAVERS
-    ):
+    if material is None or not material.suffices:
         return wait(_outlook(past, since + (horizon / 2 if past.feed and not resting else horizon)))
 
     tried = Retraining(tried_on=past.as_of, since=since, provisional=material.cohort.days < horizon.days)
     try:
-        return _challenge(workspace, this, stored, material, tried, past.as_of)
+        # Only training needs scikit-learn, which takes a second to import.
+        from jobs.challenger import challenge
+
+        contest = challenge(workspace, stored, material.week, material.cohort, past.as_of, is_sequel=is_sequel)
     except Exception as fault:
         log.debug("Retraining failed.", exc_info=True)
-        message = (
-            f"Training a challenger failed with {type(fault).__name__}; the list is from the present model. {_BY_HAND}"
-        )
+        message = f"Training a challenger failed with {type(fault).__name__}. The present model stays. {_BY_HAND}"
         return tried.model_copy(update={"note": _BY_HAND}), Alert(kind="retraining_failed", message=message)
+    if contest.winner:
+        workspace.promote_with(this, contest.winner.facts.id)
+    return _result(tried, contest.gain, contest.winner, stored)
+
+
+def _result(
+    tried: Retraining, gain: Estimate, winner: StoredModel | None, stored: StoredModel
+) -> tuple[Retraining, Alert | None]:
+    margin = f"AUC {gain.value:+.3f} (95% interval {gain.low:+.3f} to {gain.high:+.3f}) on customers new to both"
+    if winner is None:
+        note = f"A challenger trained on {tried.tried_on} was not clearly better: {margin}."
+        return tried.model_copy(update={"gain": gain, "note": note}), None
+    note = f"The retrained model {winner.facts.id} takes over next week."
+    message = (
+        f"{note} It learned from {winner.facts.origin}, and beat the present one: {margin}. "
+        f"`callsheet models --use {stored.facts.id}` rolls back."
+    )
+    news = Alert(kind="model_promoted", subject=winner.facts.id, message=message)
+    return tried.model_copy(update={"gain": gain, "note": note, "promoted": winner.facts.id}), news
 
 
 def _change_date(settled: Settled, early: EarlyWarning, drift: InputDrift, horizon: timedelta) -> date | None:
@@ -107,11 +122,8 @@ def _material(past: Past, stored: StoredModel, since: date, *, whole: bool) -> M
     matured = (week for week in reversed(due) if past.known_until(week) == horizon_end(week))
     if week := next(matured, None):
         return Material(week, past.cohort(week))
-    if (
-        whole
-        or not weeks
-        or (past.known_until(weeks[0]) - weeks[0].summary.as_of).days < stored.model.horizon_days * 0.45
-    ):
+    least = timedelta(stored.model.horizon_days * _LEAST_FOLLOW_UP)
+    if whole or not weeks or past.known_until(weeks[0]) < weeks[0].summary.as_of + least:
         return None
     cohort = past.cohort(weeks[0])
     return Material(weeks[0], cohort) if cohort.leavers >= _FEWEST_EARLY_LEAVERS else None
@@ -122,57 +134,3 @@ def _outlook(past: Past, due: date) -> str:
         return f"Retraining by itself needs customer ids and a control group. {_BY_HAND}"
     when = f", from about {due}" if due > past.as_of else ""
     return f"A challenger will be trained once enough outcomes from after the change are in{when}."
-
-
-def _challenge(
-    workspace: Workspace, this: WeekFolder, stored: StoredModel, material: Material, tried: Retraining, as_of: date
-) -> tuple[Retraining, Alert | None]:
-    # Only training needs scikit-learn, which takes a second to import.
-    from jobs.training import store_model
-    from pipeline.models.training import train_model
-    from pipeline.snapshot.history import History
-
-    settings, current, cohort = workspace.settings, stored.model, material.cohort
-    typed = _as_typed(lessons(cohort, settings.model.horizon_days), material.week, stored)
-    cleaning = with_new_levels(current.cleaning, typed)
-    frame = recoded(typed, cleaning)
-    origin = f"{cohort.days} days of outcomes of the customers scored on {cohort.as_of}"
-    history = History(origin, current.has_ids, cleaning, bill_frame=frame, frame=frame, faults=pl.DataFrame(), notes=())
-    trained = train_model(history, settings, as_of, lambda _: None)
-    rows = trained.inputs.with_columns(pl.int_range(pl.len()).alias(LINE))
-    theirs = risks_of_strangers(current, read(stored.inputs), recoded(rows, current.cleaning))
-    verdict = judge(trained.churn.held_out, theirs, trained.inputs)
-    gain = verdict.gain
-    margin = (
-        f"AUC {gain.value:+.3f} (95% interval {gain.low:+.3f} to {gain.high:+.3f}) on customers that neither had seen"
-    )
-    if not verdict.won or not trained.model.better_than_chance:
-        note = f"A challenger trained on {as_of} was not clearly better: {margin}."
-        return tried.model_copy(update={"gain": gain, "note": note}), None
-    challenger = store_model(workspace, trained, report=(stored.path / "report.html").exists()).facts.id
-    workspace.promote_with(this, challenger)
-    note = f"The retrained model {challenger} takes over next week."
-    message = (
-        f"{note} It learned from {origin}, and beat the present one: {margin}. "
-        f"`callsheet models --use {current.id}` rolls back."
-    )
-    news = Alert(kind="model_promoted", subject=challenger, message=message)
-    return tried.model_copy(update={"gain": gain, "note": note, "promoted": challenger}), news
-
-
-def _as_typed(frame: pl.DataFrame, week: WeekFolder, stored: StoredModel) -> pl.DataFrame:
-    """Categories as text, with those that were new to the model taken from the week's list of them."""
-    set_aside = pl.scan_csv(week.path / "rejected.csv", infer_schema=False, glob=False)
-    new = set_aside.filter(pl.col("cause") == NEW_CATEGORY, pl.col("customer_id").is_in(frame[ID].implode())).collect()
-
-    def typed(name: str) -> pl.Expr:
-        cells = new.filter(pl.col("column") == name).unique("customer_id", keep="last")
-        return (
-            pl.col(ID)
-            .replace_strict(
-                cells["customer_id"], cells["value"].str.strip_chars(), default=pl.col(name).cast(pl.String)
-            )
-            .alias(name)
-        )
-
-    return frame.with_columns(typed(one.name) for one in stored.model.cleaning.columns if isinstance(one, Category))

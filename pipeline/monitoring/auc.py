@@ -63,11 +63,13 @@ def are_outcomes(labelled: Cohort) -> bool:
     return bool(labelled.left @ labelled.weights >= labelled.risk @ labelled.weights / 3)
 
 
-def check_auc(fresh: list[Measured], before: AucCheck | None, model: ModelFacts, max_drop: float) -> AucCheck:
-    """Judges the newest cohort that the present model scored. The trend keeps those of earlier models too."""
+def check_auc(
+    fresh: list[Measured], before: AucCheck | None, model: ModelFacts, max_drop: float, oldest: date
+) -> AucCheck:
+    """Judges the newest cohort that the present model scored, from `oldest` on. The trend keeps the others too."""
     points = {point.as_of: point for point in [*(before.trend if before else ()), *(one.point for one in fresh)]}
     trend = tuple(points[day] for day in sorted(points))[-TREND_WEEKS:]
-    own = [point for point in trend if point.model == model.id]
+    own = [point for point in trend if point.model == model.id and point.as_of >= oldest]
     if not own:
         return AucCheck(state="waiting", baseline=model.baseline.value, trend=trend)
     point = own[-1]
@@ -91,10 +93,6 @@ def _state(point: AucPoint, max_drop: float, ease: float) -> State:
     if point.baseline - point.current <= max_drop * ease:
         return "ok"
     return "alert" if point.errors_short >= _ERRORS_TO_ALERT * ease and not point.biased else "watch"
-
-
-def waiting(check: AucCheck, note: str, due: date | None = None) -> AucCheck:
-    return check.model_copy(update={"note": note, "due": due})
 
 
 def auc_alert(check: AucCheck, advice: str) -> Alert | None:

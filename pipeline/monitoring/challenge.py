@@ -72,12 +72,17 @@ class Verdict:
     gain: Estimate
 
 
-def judge(challenger: Floats, current: Floats, frame: pl.DataFrame) -> Verdict:
-    """The challenger must be clearly better at ranking or at log loss, and no worse at the other."""
+def judge(challenger: Floats, current: Floats, frame: pl.DataFrame, *, is_sequel: bool = False) -> Verdict:
+    """The challenger must be clearly better at ranking or at log loss, and no worse at the other.
+
+    A sequel has the rest of the outcomes that the current model began to learn from, and so has less to prove.
+    """
     left, weights = frame[LEFT].to_numpy(), frame[WEIGHT].to_numpy()
     gain = auc_gain(challenger, current, left, weights)
     mine, theirs = (np.log(np.where(left, risk, 1 - risk).clip(1e-15)) for risk in (challenger, current))
     fit = float(np.average(mine - theirs, weights=weights))
     error = math.sqrt(((weights * (mine - theirs - fit)) ** 2).sum()) / weights.sum()
-    ranks_better = gain.value > (gain.value - gain.low) * _ERRORS_TO_WIN / Z95
-    return Verdict((ranks_better and fit >= 0) or (fit > _ERRORS_TO_WIN * error and gain.value > -_AUC_TOLERANCE), gain)
+    errors = 1.0 if is_sequel else _ERRORS_TO_WIN
+    ranks_better, fits_better = gain.value > (gain.value - gain.low) * errors / Z95, fit > errors * error
+    tolerance = 0.0 if is_sequel else _AUC_TOLERANCE
+    return Verdict((ranks_better and fit >= 0) or (fits_better and gain.value > -tolerance), gain)

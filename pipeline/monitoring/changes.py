@@ -51,6 +51,10 @@ class Values:
         )
 
     @property
+    def median(self) -> float:
+        return float(self.known[len(self.known) // 2]) if len(self.known) else math.nan
+
+    @property
     def new(self) -> float:
         return 0.0 if self.shares is None else float(self.shares[-1])
 
@@ -67,7 +71,7 @@ def distance(now: Values, then: Values) -> float:
         return 0.0
     if now.shares is not None and then.shares is not None:
         return float(np.abs(now.shares - then.shares).sum() / 2)
-    grown = min(max(now.known[len(now.known) // 2] - then.known[len(then.known) // 2], 0.0), then.ageing)
+    grown = min(max(now.median - then.median, 0.0), then.ageing)
     return min(_largest_gap(now.known, then.known, shift) for shift in {0.0, grown})
 
 

@@ -118,7 +118,18 @@ class Comparison:
     def _scores_moved(self, *, lasting: bool) -> bool:
         now, trained, recent = self._values(RISK)
         size = min(level(now, then) for then in trained)
-        return size >= _HOLD if lasting else size >= 1 and recent is not None and level(now, recent) >= 1
+        if lasting:
+            return size >= _HOLD
+        return size >= 1 and recent is not None and level(now, recent) >= 1 and not self._has_aged()
+
+    def _has_aged(self) -> bool:
+        """Whether tenure has grown so much since the recent week that this alone may move the scores."""
+        for column in self.model.cleaning.columns:
+            if isinstance(column, Number) and (ageing := self._ageing(column)) >= _AGEING["tenure"]:
+                now, _, recent = self._values(column.name)
+                if recent and now.median - recent.median > ageing / 12:
+                    return True
+        return False
 
     def _ageing(self, column: Number) -> float:
         words, values = set(label(column.name).lower().split()), self.references[0].frame[column.name].drop_nulls()

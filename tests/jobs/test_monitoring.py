@@ -49,7 +49,7 @@ class Business:
         self.settings = load_settings(folder / "callsheet.toml")
 
     def run(self, upheaval=False, label=None, edit=lambda rows: rows, **options):
-        random, today = np.random.default_rng(self.week), START + timedelta(weeks=self.week)
+        random, today = np.random.default_rng([self.week, 7]), START + timedelta(weeks=self.week)
         people = carrier.draw_customers(self.customers, random, self.week * self.customers)
         risk = carrier.true_risk(
             people.with_columns(pl.col("contract").shuffle(0)) if upheaval else people, upheaval=upheaval
@@ -170,10 +170,24 @@ def test_nothing_is_learned_from_a_broken_column(tmp_path):
     assert len(Workspace(business.settings).all_models()) == 1
 
 
+@pytest.mark.parametrize("ids", [True, False])
+def test_a_labelled_snapshot_that_shows_a_change_trains_the_challenger(tmp_path, ids):
+    business = Business(tmp_path, feed=False, ids=ids, retrain=True)
+    week = business.run(upheaval=True, label=pl.col("churned") <= 28)
+    assert business.run().model.id == week.retraining.promoted
+
+
+def test_a_challenger_that_learns_nothing_loses_and_none_follows_next_week(tmp_path):
+    business = Business(tmp_path, feed=False, retrain=True)
+    first, second = (business.run(label=(pl.col("churned") <= 28).shuffle(0)) for _ in range(2))
+    assert "not clearly better" in first.retraining.note
+    assert (second.model.id, second.retraining.tried_on) == (first.model.id, first.as_of)
+
+
 def test_a_failed_retraining_keeps_the_list_and_is_not_tried_again_next_week(tmp_path, monkeypatch):
     business, outcome = Business(tmp_path, feed=False, retrain=True), pl.col("churned") <= 28
     business.run()
-    monkeypatch.setattr("jobs.training.store_model", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("jobs.challenger.store_model", lambda *_, **__: 1 / 0)
     failed, following = (business.run(upheaval=True, label=outcome) for _ in range(2))
     assert kinds(failed) == {"auc_drop", "retraining_failed"}
     assert failed.list.calls

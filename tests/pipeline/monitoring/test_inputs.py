@@ -99,6 +99,12 @@ def test_a_closed_population_that_ages_and_thins_out_is_not_drift(drift, weeks):
     assert not drift(survivors(weeks), survivors(weeks - 4), weeks=weeks).moved
 
 
+def test_scores_that_jump_are_an_alert_unless_ageing_explains_it(drift):
+    assert drift(lambda rows: rows.filter(pl.col(RISK) < 0.15), changed()).moved
+    assert drift(changed(pl.col("support_tickets", "late_payments") + 5 * (ROW % 10 == 0)), changed()).scores_since
+    assert not drift(changed(pl.col("tenure_months") + 36), changed()).moved
+
+
 def test_an_alert_keeps_its_date_while_the_fault_lasts_and_clears_when_it_is_mended(drift):
     first = drift(blanked("data_gb", 0.16), changed())
     lasting = drift(blanked("data_gb", 0.12), blanked("data_gb", 0.12), first, weeks=9)
