@@ -74,7 +74,7 @@ def _huber_weights(bills: Floats, expected: Floats, spread: float) -> Floats:
     miss = np.abs(bills - expected)
     bands = np.array_split(expected.argsort(kind="stable"), np.clip(len(bills) // 200, 1, 5))
     usual = np.interp(expected, [np.median(expected[b]) for b in bands], [np.median(miss[b]) for b in bands])
-    deviation = 1.48 * np.maximum(usual, max(np.median(miss) / 2, spread / 1000))
+    deviation = 1.48 * np.maximum(usual, max(np.median(miss) / 2, spread / 300))
     weights: Floats = 1 / (deviation * np.maximum(deviation, miss / _HUBER_LIMIT))
     return weights
 

@@ -1,11 +1,13 @@
 """A churn scorecard averaged over the likely sets of a few slopes, steps and "A and B" rules."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 from scipy.optimize import brentq
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from pipeline.arrays import Flags, Floats
@@ -61,7 +63,9 @@ def _average_effects(search: Search, left: Flags, weights: Floats) -> dict[Term,
 
 def _improve(search: Search, left: Flags, weights: Floats, sweeps: int) -> None:
     columns = search.catalogue.columns(search.chosen or [()]).T.astype(np.float64)
-    model = LogisticRegression(C=search.variance, solver="newton-cholesky").fit(columns, left, weights)
+    # The solver complains when it starts at the answer, as it does if exactly half left.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model = LogisticRegression(C=search.variance, solver="newton-cholesky").fit(columns, left, weights)
     score = model.decision_function(columns)
     risk = probability(score)
     # The mix has the usual curvature on average, but does not take three leavers in a small group for proof.

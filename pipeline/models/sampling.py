@@ -42,17 +42,18 @@ def sample_models(
     others. With no `random` it takes the likeliest, and so climbs to a single model.
     """
     empty = len(pulls)
-    gram = gram + np.eye(empty) / variance
+    gram = gram + np.diag(1 / variance + 100 * np.finfo(gram.dtype).eps * gram.diagonal().astype(np.float64))
     seats = np.array([*range(seated), *[empty] * max(10, seated // 2)][:MOST_SEATS])
     chances, effects, squares, counted = np.zeros(empty), np.zeros(empty), 0.0, 0
     for sweep, seat in np.ndindex(sweeps, len(seats)):
         seats[seat] = empty
         others = seats[seats != empty]
         rows = gram[others]
-        inverse = np.linalg.inv(rows[:, others])
-        overlap, fitted = inverse @ rows, inverse @ pulls[others]
-        precision = np.maximum(gram.diagonal() - np.einsum("ij,ij->j", overlap, rows), 1 / variance)
-        pull = pulls - fitted @ rows
+        # Through the Cholesky factor: a plain inverse loses every digit when bills follow their tariff exactly.
+        whiten = np.linalg.inv(np.linalg.cholesky(rows[:, others]))
+        overlap, explained = whiten @ rows, whiten @ pulls[others]
+        precision = np.maximum(gram.diagonal() - np.einsum("ij,ij->j", overlap, overlap), 1 / variance)
+        pull = pulls - explained @ overlap
         scores = np.append(
             log_priors + evidence(pull, precision, variance), np.log(len(seats) - len(others)) if random else 0
         )
@@ -62,11 +63,11 @@ def sample_models(
         seats[seat] = np.searchsorted(odds.cumsum(), random.random()) if random else scores.argmax()
         if sweep >= sweeps // 4:
             # Averaging over every way to fill the seat is far steadier than counting the draws.
-            added = pull / precision
+            added, fitted = pull / precision, explained @ whiten
             chances += odds
             chances[others] += 1
             effects += odds * added
-            effects[others] += fitted - overlap @ (odds * added)
-            squares += fitted @ fitted + inverse.trace() + odds @ (added**2 + 1 / precision)
+            effects[others] += fitted - overlap @ (odds * added) @ whiten
+            squares += fitted @ fitted + (whiten**2).sum() + odds @ (added**2 + 1 / precision)
             counted += 1
     return Posterior(seats[seats != empty], chances / counted, effects / counted, squares / counted)

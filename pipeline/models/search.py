@@ -52,7 +52,8 @@ class Search:
             random=None if greedy else self._random,
         )
         if self.chances:
-            self.variance = (4 * self._guess + found.sum_of_squares) / (4 + found.chances.sum())
+            learned = (4 * self._guess + found.sum_of_squares) / (4 + found.chances.sum())
+            self.variance = min(learned, 10 * self._guess)
         self.chosen = [pool[at] for at in found.chosen]
         self.chances = dict(zip(pool, found.chances.tolist(), strict=True))
         self.effects = dict(zip(pool, found.effects.tolist(), strict=True))

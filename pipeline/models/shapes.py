@@ -106,8 +106,9 @@ def _number_shapes(at: int, cuts: Floats, values: Floats, shares: Floats, centre
     inner = np.flatnonzero((values[0] < cuts) & (cuts < values[-1]))
     if not len(inner):
         return
-    spread = np.sqrt(shares @ (values - shares @ values) ** 2)
-    yield Shape(at, "line", fill if centred else 0, 1, 0.3, landmark=True, plain=True, fill=fill, span=3 * spread)
+    spread = float(np.sqrt(shares @ (values - shares @ values) ** 2))
+    origin = fill if centred or abs(fill) > 30 * spread else 0
+    yield Shape(at, "line", origin, 1, 0.3, landmark=True, plain=True, fill=fill, span=3 * spread)
     bends = nearest(inner, 0.15, 0.4, 0.6, 0.85)
     sides: dict[Kind, int] = {"rise": 1, "fall": -1}
     for kind, sign in sides.items():

@@ -17,7 +17,8 @@ from pipeline.snapshot.schema import OTHER
 
 Whom = tuple[Condition, ...]
 _NOTHING = {"no", "none", "false"}
-_ROUNDING_ERROR = 1e-7
+_NEGLIGIBLE = 0.001
+"""Of the average bill."""
 
 
 def read_tariff(card: Scorecard, frame: pl.DataFrame, bill: str, mae: float) -> Tariff:
@@ -27,10 +28,10 @@ def read_tariff(card: Scorecard, frame: pl.DataFrame, bill: str, mae: float) -> 
     references = {name: _reference_level(frame[name], frame[bill] if name == plan else None) for name in categories}
     fees = _fees([*card.lookups, *(_fixed_part(slope, frame) for slope in card.slopes)], frame, references)
     base = card.intercept + fees.pop((), 0.0)
-    least = _ROUNDING_ERROR * (1 + abs(base))
-    lines = [_fee_line(whom, amount, frame, references) for whom, amount in fees.items() if abs(amount) > least]
-    lines += [line for slope in card.slopes for line in _rate_lines(slope, frame, plan)]
-    lines = sorted((line for line in lines if abs(line.typical) > least), key=lambda line: -abs(line.typical))
+    least = _NEGLIGIBLE * np.abs(frame[bill].to_numpy()).mean()
+    lines = [_fee_line(whom, fee, frame, references, plan) for whom, fee in fees.items() if abs(fee) > least]
+    lines += [line for slope in card.slopes for line in _rate_lines(slope, frame, plan) if abs(line.typical) > least]
+    lines = sorted((line for line in lines if line.typical), key=lambda line: -abs(line.typical))
     return Tariff(base=base, lines=tuple(lines), mae=mae)
 
 
@@ -82,8 +83,10 @@ def _contrasts(axis: Axis, frame: pl.DataFrame, references: Mapping[str, str]) -
     return {(): usual, **{(Condition(column=name, levels=(level,)),): own - usual for level, own in of_level.items()}}
 
 
-def _fee_line(whom: Whom, amount: float, frame: pl.DataFrame, references: Mapping[str, str]) -> TariffLine:
-    first, *others = sorted(whom, key=lambda condition: not condition.levels)
+def _fee_line(
+    whom: Whom, amount: float, frame: pl.DataFrame, references: Mapping[str, str], plan: str | None
+) -> TariffLine:
+    first, *others = sorted(whom, key=lambda condition: (condition.column != plan, not condition.levels))
     column, typical = first.column, amount * frame.select(holds(whom).mean()).item()
     if first.levels:
         words, against = first.levels[0], references[column]

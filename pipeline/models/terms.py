@@ -37,12 +37,11 @@ class Catalogue:
         self.of_input: list[range] = []
         for at, one in enumerate(self.inputs):
             values = slot_values(one, frame[one.axis.input])
-            shapes = [
-                s for s in shapes_of(at, one, values, centred=not tariff) if not tariff or s.kind in _TARIFF_KINDS
-            ]
+            shapes = list(shapes_of(at, one, values, centred=not tariff))
+            if tariff:
+                shapes = [_as_priced(shape, one.axis.input == plan) for shape in shapes if shape.kind in _TARIFF_KINDS]
             self.of_input.append(range(len(self.shapes), len(self.shapes) + len(shapes)))
-            # Where levels of several columns mark the same customers, the price is put down to the plan.
-            self.shapes += [replace(s, alone=2 * s.alone) for s in shapes] if one.axis.input == plan else shapes
+            self.shapes += shapes
             self.profiles += [shape(values) for shape in shapes]
         self.at = [shape.at for shape in self.shapes]
         self.sloped, self.plain = np.array([(s.is_sloped, s.plain) for s in self.shapes], bool).reshape(-1, 2).T
@@ -96,6 +95,14 @@ class Catalogue:
             return near.kind == "line" or (near.knot == shape.knot and near.kind != "within")
 
         return list(filter(is_like, self.of_input[shape.at]))
+
+
+def _as_priced(shape: Shape, of_plan: bool) -> Shape:
+    """Price lists go by the plan, even where another column marks the same customers, and by round figures."""
+    favour = 2.0 if of_plan else 1.0
+    if shape.kind in ("over", "rise") and not shape.plain:
+        favour = 3 if any(figure == float(f"{figure:.1g}") for figure in (shape.knot, 2 * shape.knot)) else 0.3
+    return replace(shape, alone=favour * shape.alone, combined=favour * shape.combined)
 
 
 def stems(term: Term) -> list[Term]:
