@@ -16,7 +16,7 @@ from pipeline.monitoring.ranking import Promise
 from pipeline.monitoring.results import AucCheck, Campaign, InputDrift, Intake, Trial
 from pipeline.snapshot.schema import KEY
 from pipeline.summary import ModelFacts
-from pipeline.week import DECISION, RISK, WeekFolder
+from pipeline.week import RISK, WeekFolder
 
 _NO_IDS = "Without columns.id nobody can be followed from week to week"
 _SOURCES = "set data.cancellations, or fill in the label on past snapshot files once the horizon has passed"
@@ -43,7 +43,7 @@ def settle(
     settings, last = workspace.settings, past.earlier[-1].summary if past.earlier else None
     trial, measured, counted = last.campaign.trial if last else Trial(), [], []
     for week in past.matured():
-        cohort, summary = past.cohort(week, KEY, RISK, DECISION), week.summary
+        cohort, summary = past.cohort(week, KEY, RISK), week.summary
         if not cohort.left.any() and cohort.risk.sum() >= FEWEST_OF_A_KIND:
             # Nobody leaving means ids that do not match, and the week waits until they do.
             continue
@@ -92,14 +92,14 @@ def _waiting(auc: AucCheck, past: Past, scored: list[WeekFolder], pending: list[
     if not past.settings.columns.id:
         due, note = None, f"{_NO_IDS}, so the AUC is checked only when a snapshot carries new outcomes."
     elif coming != scored:
-        note = f"No week so far had {FEWEST_OF_A_KIND} uncalled leavers, the fewest to judge by."
+        due, note = None, f"No week so far had {FEWEST_OF_A_KIND} uncalled leavers, the fewest to judge by."
     elif not past.feed:
         note = f"Outcomes are needed: {_SOURCES}."
     elif due and due <= past.as_of:
         note = f"The cancellations feed has not yet told who of the customers scored had left by {due}."
     else:
         note = f"Who stayed is known only {horizon.days} days after scoring."
-    return auc.model_copy(update={"note": note, "due": due and max(due, past.as_of + timedelta(1))})
+    return auc.model_copy(update={"note": note, "due": past.as_of + timedelta(7) if due and due <= past.as_of else due})
 
 
 def _foretold(campaign: Campaign, past: Past, pending: list[WeekFolder], intake: Intake | None) -> Campaign:
@@ -110,6 +110,8 @@ def _foretold(campaign: Campaign, past: Past, pending: list[WeekFolder], intake:
         note = "Nobody is held out, so new calls cannot be measured. A control share of 10% would allow it."
         return campaign.model_copy(update={"note": note})
     sizes = [one.called + one.controls for one in (*(week.summary.intake for week in past.open_weeks), intake) if one]
+    if not any(sizes) and not campaign.called:
+        return campaign.model_copy(update={"note": "Nobody has been listed, so there is nothing to measure."})
     # The first list clears a backlog. Unless capacity spreads that out, later ones take a horizon to match it.
     horizon = settings.model.horizon_days
     weeks_to_match = 1 if intake.called == settings.calling.capacity else math.ceil(horizon / 7)

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
+import polars as pl
+
 from jobs.maturing import settle
 from jobs.outcomes import Cancellations
-from jobs.past import Past, read
+from jobs.past import Past, present, read
 from jobs.retraining import retrain
 from jobs.workspace import StoredModel, Workspace
 from pipeline.monitoring.auc import auc_alert
@@ -43,7 +45,7 @@ def monitor(
 
     recent = [week for week in earlier[-RECENT_WEEKS:] if week.summary.model.id == model.id and week.sample.exists()]
     comparison = Comparison(
-        stored.model, training, read(this.sample), read(recent[0].sample) if recent else None, as_of
+        stored.model, training, present(this), present(recent[0]) if recent else pl.DataFrame(), as_of
     )
     drift = comparison.drift(promise, same.drift if same else InputDrift())
     early = EarlyWarning(note="It needs data.cancellations.")

@@ -31,6 +31,12 @@ def read(path: Path, *columns: str) -> pl.DataFrame:
     return pl.read_parquet(path, columns=list(columns) or None, glob=False)
 
 
+def present(week: WeekFolder, *columns: str) -> pl.DataFrame:
+    """The week's sample, without those known to have left by then."""
+    sample = read(week.sample, *([*columns, DECISION] if columns else []))
+    return sample.filter(pl.col(DECISION) != "left")
+
+
 def horizon_end(week: WeekFolder) -> date:
     return week.summary.as_of + timedelta(week.summary.assumptions.horizon_days)
 
@@ -120,15 +126,14 @@ class Past:
 
     def outcomes(self, week: WeekFolder, customers: pl.DataFrame) -> pl.DataFrame:
         """Those whose outcome is known up to `known_until`, with LEFT."""
-        present, end = customers.filter(pl.col(DECISION) != "left").drop(LEFT, strict=False), self.known_until(week)
+        customers, end = customers.drop(LEFT, strict=False), self.known_until(week)
         if (labels := self._labels.get(week.path)) is not None:
-            return present.join(labels, on=KEY, maintain_order="left")
-        return (self.feed or Feed(pl.DataFrame(schema=FEED))).outcomes(present, week.summary.as_of, end)
+            return customers.join(labels, on=KEY, maintain_order="left")
+        return (self.feed or Feed(pl.DataFrame(schema=FEED))).outcomes(customers, week.summary.as_of, end)
 
     def cohort(self, week: WeekFolder, *columns: str) -> Cohort:
-        return self.weighed(
-            self.outcomes(week, read(week.sample, *columns)), week.summary.as_of, self.known_until(week)
-        )
+        customers = self.outcomes(week, present(week, *columns))
+        return self.weighed(customers, week.summary.as_of, self.known_until(week))
 
     def _later_labels(self, week: WeekFolder) -> pl.DataFrame | None:
         if week.path not in self._labels:
@@ -156,7 +161,7 @@ class Past:
         ][-WEEKS_SCANNED:]
         if not spans:
             return []
-        samples = [read(week.sample, KEY, RISK, DECISION).filter(pl.col(DECISION) != "left") for week, _, _ in spans]
+        samples = [present(week, KEY, RISK) for week, _, _ in spans]
         keys = pl.concat(sample[KEY] for sample in samples).unique()
         feed, selections = self.feed.about(keys), self.selections(keys, spans[0][1] - self.lasting, self.as_of)
         return [

@@ -76,7 +76,5 @@ def health(alerts: Sequence[Alert], auc: AucCheck, early: EarlyWarning) -> tuple
         (auc.state == "ok", "ok", "It finds leavers as well as it did when it was trained."),
         (early.state == "ok", "ok", "The latest cancellations are in line with what it foresaw."),
     ]
-    unchecked = (
-        f"The first full check is due on {auc.due}." if auc.due else "It has no new outcomes to be checked against."
-    )
+    unchecked = f"A full check is possible from {auc.due}." if auc.due else "There are too few outcomes to check it by."
     return next(((state, line) for found, state, line in findings if found), ("waiting", unchecked))

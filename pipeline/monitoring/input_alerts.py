@@ -2,6 +2,7 @@
 
 from pipeline.monitoring.results import ColumnDrift, InputDrift
 from pipeline.record import Alert
+from pipeline.snapshot.cells import OUT_OF_RANGE
 from pipeline.summary import ModelFacts, RowCounts
 
 _MEND = "Mend the export and run `callsheet run --redo`. If the change is meant, retrain on a history that has it."
@@ -33,6 +34,7 @@ def _what(drift: ColumnDrift, rows: RowCounts) -> str:
     if drift.cause == "missing":
         cells = sorted((cell for cell in rows.cells if cell.column == drift.column), key=lambda cell: -cell.count)
         causes = "; ".join(f"{cell.count:,} {cell.cause}" for cell in cells)
+        causes += ": has its unit changed?" if [cell.cause for cell in cells[:1]] == [OUT_OF_RANGE] else ""
         return f"is missing for {drift.missing:.0%} of customers ({causes}), up from {drift.missing_before:.0%}"
     if drift.cause == "scale" and drift.scale:
         times = f"{drift.scale:,.0f} times larger" if drift.scale > 1 else f"{1 / drift.scale:,.0f} times smaller"

@@ -1,7 +1,6 @@
 """Input and score drift, which needs no outcomes: this week's customers against those that the model learned from."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -12,18 +11,19 @@ import polars as pl
 from pipeline.arrays import Floats
 from pipeline.models.metrics import effective_size
 from pipeline.models.model import Model
-from pipeline.models.predictor import Predictor
 from pipeline.monitoring.changes import CHANGES, Change, Values, distance, level
+from pipeline.monitoring.impact import impacts
 from pipeline.monitoring.ranking import Promise, Ranking
 from pipeline.monitoring.results import ColumnDrift, InputDrift
 from pipeline.snapshot.schema import LEFT, OTHER, WEIGHT, Category, Number
-from pipeline.week import DECISION, RISK
+from pipeline.week import RISK
 from pipeline.words import label
 
 RECENT_WEEKS = 4
 
 _REFERENCE_ROWS = 10_000
-_RESCORED_ROWS = 500
+_MOST_HORIZONS = 40
+_WORTH_RESCORING = 0.03
 _JUMP, _HOLD = 0.75, 0.5
 _AGEING = {"age": 3, "years": 3, "months": 36, "tenure": 36, "weeks": 156, "days": 1100}
 """Three years, in the unit that a word in the column's name implies."""
@@ -49,47 +49,45 @@ class Comparison:
     model: Model
     training: pl.DataFrame
     sample: pl.DataFrame
-    recent: pl.DataFrame | None
-    """The sample of a few weeks ago, if this model scored it."""
+    """Present customers only: an export may keep its leavers for good, and stop updating them."""
+    recent: pl.DataFrame
+    """Those of a few weeks ago. It is empty if this model scored no such week."""
     as_of: date
 
     @cached_property
     def references(self) -> tuple[Crowd, Crowd]:
         """The training rows, and what would be left of them today. A snapshot may resemble either."""
-        weights, horizons = (
-            self.training[WEIGHT].to_numpy(),
-            (self.as_of - self.model.trained_on).days / self.model.horizon_days,
-        )
-        remaining = ~self.training[LEFT].to_numpy() * (1 - self.training[RISK].to_numpy()) ** max(horizons, 0)
+        weights = self.training[WEIGHT].to_numpy()
+        horizons = np.clip((self.as_of - self.model.trained_on).days / self.model.horizon_days, 0, _MOST_HORIZONS)
+        remaining = ~self.training[LEFT].to_numpy() * (1 - self.training[RISK].to_numpy()) ** horizons
         return Crowd.drawn(self.training, weights), Crowd.drawn(self.training, weights * remaining)
 
     def drift(self, promise: Promise, before: InputDrift) -> InputDrift:
+        if self.sample.is_empty():
+            return before
         cleaning, known = self.model.cleaning, {one.column: one for one in before.columns}
         used = {*cleaning.churn_inputs, *cleaning.bill_inputs, cleaning.bill}
         found = [self._column(one, known.get(one.name)) for one in cleaning.columns if one.name in used]
-        impacts = self._impacts([one.column for one in found if one.cause or one.distance > 0.03])
-        columns = [one.model_copy(update={"impact": impacts.get(one.column, 0.0)}) for one in found]
-        risk = self.sample.filter(pl.col(DECISION) != "left")[RISK].to_numpy()
+        moved = [one.column for one in found if one.cause or one.distance > _WORTH_RESCORING]
+        effects = impacts(self.model, self.sample, self.references[0].frame, moved)
+        columns = [one.model_copy(update={"impact": effects.get(one.column, 0.0)}) for one in found]
+        risk = self.sample[RISK].to_numpy()
         ranking = Ranking.of(risk, np.zeros(len(risk), np.bool_), np.ones(len(risk)))
         # Scores that moved with a column are that column's alert.
         scores_moved = not any(one.cause for one in found) and self._scores_moved(lasting=bool(before.scores_since))
         return InputDrift(
             columns=tuple(sorted(columns, key=lambda one: (-one.impact, -one.distance, one.column))),
-            mean_risk=float(risk.mean()) if len(risk) else None,
-            expected_auc=promise.expected_auc(ranking) if len(risk) else None,
+            mean_risk=float(risk.mean()),
+            expected_auc=promise.expected_auc(ranking),
             scores_since=(before.scores_since or self.as_of) if scores_moved else None,
         )
 
     def _values(
         self, name: str, ageing: float = 0.0, novelty: float = 0.0
     ) -> tuple[Values, list[Values], Values | None]:
-        now = Values(self.sample[name], self.sample.height)
         trained = [Values(crowd.frame[name], crowd.rows, ageing, novelty) for crowd in self.references]
-        return (
-            now,
-            trained,
-            None if self.recent is None else Values(self.recent[name], self.recent.height, ageing, novelty),
-        )
+        recent = Values(self.recent[name], self.recent.height, ageing, novelty) if self.recent.height else None
+        return Values(self.sample[name], self.sample.height), trained, recent
 
     def _column(self, column: Number | Category, before: ColumnDrift | None) -> ColumnDrift:
         ageing, novelty = (self._ageing(column), 0.0) if isinstance(column, Number) else (0.0, self._novelty(column))
@@ -142,18 +140,3 @@ class Comparison:
         """Good and Turing: about as many values are new as were seen only once."""
         pooled = (self.training[column.name] == OTHER).sum() if OTHER in column.levels else 0
         return float(min(pooled, len(column.rare) or pooled) / self.training.height)
-
-    def _impacts(self, names: Sequence[str]) -> dict[str, float]:
-        """Rescores some customers with one column at a time put back, each value to the trained one of its rank."""
-        if not names:
-            return {}
-        some = self.sample.head(_RESCORED_ROWS)
-        variants = [some]
-        for name in names:
-            ranks = self.sample[name].to_physical().arg_sort().arg_sort().head(some.height).to_numpy()
-            trained = self.references[0].frame[name].sort()
-            variants.append(
-                some.with_columns(trained.gather(ranks.astype(np.intp) * len(trained) // self.sample.height))
-            )
-        risks = Predictor(self.model).predict(pl.concat(variants))[RISK].to_numpy().reshape(len(variants), -1)
-        return dict(zip(names, np.abs(risks[1:] - risks[0]).mean(axis=1).tolist(), strict=True))

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from config.loading import load_settings
+from jobs.training import train
 from jobs.weekly import Options, run_week
 from jobs.workspace import Workspace
 from pipeline.report.drift_page import drift_html
@@ -133,6 +134,23 @@ def test_labels_on_a_snapshot_are_judged_at_once_if_they_are_outcomes(tmp_path, 
     assert ids or "Without customer ids" in business.run().campaign.note
 
 
+def test_a_feed_whose_ids_match_nobody_is_an_alert_and_no_outcome(tmp_path):
+    business = Business(tmp_path)
+    for _ in range(5):
+        business.fates = [fate.with_columns(customer_id=pl.lit("other")) for fate in business.fates]
+        last = business.run()
+    assert "ids match" in next(alert.message for alert in last.alerts if alert.kind == "early_warning")
+    assert (last.auc.state, last.campaign.called) == ("waiting", 0)
+
+
+def test_leavers_who_stay_in_the_export_with_blank_cells_are_not_drift(tmp_path):
+    gone = pl.col("churned") <= 28
+    week = Business(tmp_path, feed=False).run(
+        label=gone, edit=lambda rows: rows.with_columns(pl.when(~gone).then("data_gb"))
+    )
+    assert not week.drift.moved
+
+
 def test_fifty_outcomes_are_too_few_to_judge_by(tmp_path):
     week = Business(tmp_path, customers=50, feed=False).run(label=(pl.col("churned") <= 28).shuffle(0))
     assert (week.auc.state, week.alerts) == ("waiting", ())
@@ -140,6 +158,7 @@ def test_fifty_outcomes_are_too_few_to_judge_by(tmp_path):
 
 def test_a_challenger_learns_the_change_and_a_new_category_and_a_rollback_stands(tmp_path):
     business = Business(tmp_path, customers=6000, retrain=True)
+    train(business.settings, START)
     new_plan = pl.col("plan").replace("Unlimited", "5G Max")
     weeks = [business.run(upheaval=True, edit=lambda rows: rows.with_columns(new_plan)) for _ in range(5)]
     promotion = next(week for week in weeks if "model_promoted" in kinds(week))
@@ -153,6 +172,7 @@ def test_a_challenger_learns_the_change_and_a_new_category_and_a_rollback_stands
     assert not {"input_drift", "early_warning"} & kinds(successor)
     plans = next(one for one in workspace.required_model().model.cleaning.columns if one.name == "plan")
     assert "5G Max" in plans.levels
+    assert (workspace.required_model().path / "report.html").exists()
 
     workspace.use(weeks[0].model.id)
     later = [business.run(upheaval=True) for _ in range(3)]

@@ -11,7 +11,7 @@ from pipeline.monitoring.ranking import Promise
 from pipeline.monitoring.results import InputDrift
 from pipeline.simulation import carrier
 from pipeline.snapshot.schema import UNSEEN
-from pipeline.week import DECISION, RISK
+from pipeline.week import RISK
 
 DAY = date(2027, 1, 4)
 ROLES = {"id": "customer_id", "bill": "monthly_bill", "tenure": "tenure_months", "show": ["phone"]}
@@ -30,10 +30,10 @@ def drift(trained):
     fit, customers = trained
 
     def scored(frame):
-        return Predictor(fit.model).predict(frame).with_columns(pl.lit("below_threshold").alias(DECISION))
+        return Predictor(fit.model).predict(frame)
 
     def compare(change, recent=None, before=None, weeks=0):
-        earlier = recent and scored(recent(scored(customers)))
+        earlier = scored(recent(scored(customers))) if recent else pl.DataFrame()
         now = Comparison(
             fit.model, fit.inputs, scored(change(scored(customers))), earlier, DAY + timedelta(weeks=weeks)
         )
@@ -115,6 +115,13 @@ def test_an_alert_keeps_its_date_while_the_fault_lasts_and_clears_when_it_is_men
 def test_columns_are_ordered_by_how_far_they_move_the_scores(drift):
     found = drift(changed(pl.col("dropped_calls") + 3, pl.col("support_tickets") + 1))
     assert [one.column for one in found.columns if one.cause] == ["support_tickets", "dropped_calls"]
+
+
+def test_a_new_value_moves_only_the_customers_who_have_it(drift):
+    def renamed(rows):
+        return rows.with_columns(rows["contract"].scatter(range(0, rows.height, 10), UNSEEN))
+
+    assert 0.002 < drift(renamed).columns[0].impact < 0.015
 
 
 def test_the_auc_expected_from_the_scores_is_the_baseline_when_nothing_changed(drift, trained):
