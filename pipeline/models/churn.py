@@ -17,12 +17,11 @@ from pipeline.models.rules import fit_rules
 from pipeline.models.scorecard import Scorecard
 from pipeline.models.scorer import probability
 from pipeline.models.stacking import fit_stack
-from pipeline.models.trees import Booster
+from pipeline.models.trees import STAGES, Booster
 from pipeline.snapshot.schema import LEFT, WEIGHT, Cleaning
 from pipeline.words import listed
 
 CHURN_STEPS = MOST_FOLDS + 2
-_TREE_COUNTS = (10, 30, 60, 100, 150, 220, 320, 450, 600)
 _MEMBERS = ("searched rules", "boosted trees")
 _USUAL_WEIGHTS = np.array([0.7, 0.3])
 _DECIMALS = 5
@@ -114,7 +113,7 @@ def _auto(frame: pl.DataFrame, cleaning: Cleaning, folds: Codes, progress: Progr
 def _best_tree_count(boosters: Sequence[Booster], frame: pl.DataFrame, folds: Codes) -> int:
     """Grows every fold's trees in step, until more of them stop helping the rows held out."""
     best, least, scores = 0, np.inf, np.empty(frame.height)
-    for trees in _TREE_COUNTS:
+    for trees in STAGES:
         for fold, booster in enumerate(boosters):
             scores[folds == fold] = booster.grow(trees).score(frame.filter(folds == fold))
         loss = log_loss(probability(scores), frame[LEFT].to_numpy(), frame[WEIGHT].to_numpy())

@@ -15,8 +15,8 @@ from pipeline.models.scorer import probability
 from pipeline.snapshot.schema import LEFT
 
 _PULL_TO_USUAL = 8.0
-_PRICE_OF_A_MODEL = 1.0
-"""In log-likelihood. Each model makes the card slower to score, so one that adds less than this is left out."""
+_LEAST_GAIN = 0.0002
+"""In log loss. Further models make the card slower to score, so they must improve on the first by this much."""
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,8 @@ class Stack:
 
 def fit_stack(frame: pl.DataFrame, scores: Floats, usual: Floats) -> Stack:
     """`scores` has a column for each model. With little evidence, the weights stay near the `usual` ones."""
-    whole = _fit(frame, scores, usual)
-    alone = [_fit(frame, scores, only) for only in np.eye(len(usual))]
-    return min([*alone, whole], key=lambda stack: stack.loss + _PRICE_OF_A_MODEL * np.count_nonzero(stack.weights))
+    whole, first_alone = _fit(frame, scores, usual), _fit(frame, scores, np.eye(len(usual))[0])
+    return whole if first_alone.loss - whole.loss > _LEAST_GAIN else first_alone
 
 
 def _fit(frame: pl.DataFrame, scores: Floats, usual: Floats) -> Stack:
@@ -47,4 +46,4 @@ def _fit(frame: pl.DataFrame, scores: Floats, usual: Floats) -> Stack:
 
     bounds = [(0, None if weight else 0) for weight in usual] + [(None, None)]
     found = minimize(loss_and_gradient, start, jac=True, bounds=bounds, method="L-BFGS-B")
-    return Stack(found.x[:-1], float(found.x[-1] + base * (1 - found.x[:-1].sum())), float(found.fun))
+    return Stack(found.x[:-1], float(found.x[-1] + base * (1 - found.x[:-1].sum())), float(found.fun / weights.sum()))

@@ -12,7 +12,6 @@ from pipeline.models.conditions import holds, in_words
 from pipeline.models.findings import Condition, Tariff, TariffLine
 from pipeline.models.pricing import plan_column
 from pipeline.models.scorecard import Axis, Lookup, NumberAxis, Scorecard, Slope
-from pipeline.models.scorer import slope_values
 from pipeline.snapshot.schema import OTHER
 
 Whom = tuple[Condition, ...]
@@ -30,7 +29,7 @@ def read_tariff(card: Scorecard, frame: pl.DataFrame, bill: str, mae: float) -> 
     base = card.intercept + fees.pop((), 0.0)
     least = _NEGLIGIBLE * np.abs(frame[bill].to_numpy()).mean()
     lines = [_fee_line(whom, fee, frame, references, plan) for whom, fee in fees.items() if abs(fee) > least]
-    lines += [line for slope in card.slopes for line in _rate_lines(slope, frame, plan) if abs(line.typical) > least]
+    lines += [line for line in _rate_lines(card.slopes, frame, plan) if abs(line.typical) > least]
     lines = sorted((line for line in lines if line.typical), key=lambda line: -abs(line.typical))
     return Tariff(base=base, lines=tuple(lines), mae=mae)
 
@@ -98,17 +97,26 @@ def _fee_line(
     return TariffLine(column=column, kind="level", label=words, against=against, amount=amount, typical=typical)
 
 
-def _rate_lines(slope: Slope, frame: pl.DataFrame, plan: str | None) -> Iterator[TariffLine]:
-    if _is_flag(frame[slope.input]):
-        return
-    units = slope_values(slope, frame) - (slope.low or 0)
-    each = "each unit" if slope.low is None else f"each unit over {slope.low:.12g}"
-    for whom, slot in _slot_conditions(slope.by, frame):
-        rate, applies = slope.per_unit[slot], frame.select(holds(whom)).to_series().to_numpy()
-        if rate and applies.any():
-            words = "".join(f", on {one.levels[0]}" if one.column == plan else _aside(one, frame) for one in whom)
+def _rate_lines(slopes: Sequence[Slope], frame: pl.DataFrame, plan: str | None) -> Iterator[TariffLine]:
+    """Slopes that start at different knots are added up into tiers, each with its whole rate."""
+    changes: dict[tuple[str, Whom], dict[float, float]] = defaultdict(dict)
+    for slope in slopes:
+        for whom, slot in _slot_conditions(slope.by, frame):
+            if slope.per_unit[slot] and not _is_flag(frame[slope.input]):
+                changes[slope.input, whom][-np.inf if slope.low is None else slope.low] = slope.per_unit[slot]
+    for (name, whom), by_knot in changes.items():
+        if not (applies := frame.select(holds(whom)).to_series().to_numpy()).any():
+            continue
+        aside = "".join(f", on {one.levels[0]}" if one.column == plan else _aside(one, frame) for one in whom)
+        usage, rate = frame[name].fill_null(frame[name].median()).to_numpy(), 0.0
+        for low, high in pairwise([*sorted(by_knot), np.inf]):
+            rate += by_knot[low]
+            units = usage.clip(low, high) - (low if np.isfinite(low) else 0)
+            tier = "".join(f" {word} {end:.12g}" for word, end in (("over", low), ("up to", high)) if np.isfinite(end))
             typical = rate * float(np.mean(units * applies))
-            yield TariffLine(column=slope.input, kind="per_unit", label=each + words, amount=rate, typical=typical)
+            yield TariffLine(
+                column=name, kind="per_unit", label=f"each unit{tier}{aside}", amount=rate, typical=typical
+            )
 
 
 def _slot_conditions(axis: Axis | None, frame: pl.DataFrame) -> list[tuple[Whom, int]]:

@@ -16,6 +16,8 @@ from pipeline.models.scorer import with_made
 from pipeline.models.slotting import Product, Slotted, slot_inputs, to_lookups
 from pipeline.snapshot.schema import LEFT, WEIGHT
 
+STAGES = {10: 0.08, 30: 0.08, 60: 0.08, 100: 0.08, 150: 0.08, 220: 0.1, 300: 0.14, 400: 0.2, 500: 0.3, 600: 0.5}
+"""Tree counts, and the learning rate on the way to each. Only a strong signal gets far, and it bears bolder steps."""
 _MANY_LEVELS = 12
 _DOUBT_IN_ROWS = 20
 _CHECKED_ROWS = 200
@@ -23,17 +25,16 @@ _CHECKED_ROWS = 200
 
 class Booster:
     def __init__(self, frame: pl.DataFrame, inputs: Sequence[str], made: Sequence[Gap | Ratio] = ()) -> None:
-        self._frame, self._made = frame, made
+        self._frame, self._made, self._grown = frame, made, 0
         self._left, self._weights = frame[LEFT].to_numpy(), (frame[WEIGHT] / frame[WEIGHT].mean()).to_numpy()
         names = [*inputs, *(one.name for one in made)] if frame[LEFT].n_unique() > 1 else []
         self._inputs = slot_inputs(with_made(made, frame), names)
         self._ranks = [self._rank_slots(one, np.ones(frame.height, dtype=np.bool_)) for one in self._inputs]
         self._features = np.array([self._feature(at) for at in range(len(self._inputs))]).T
         self._model = HistGradientBoostingClassifier(
-            learning_rate=0.08,
             max_depth=3,
-            min_samples_leaf=min(20, 1 + frame.height // 20),
-            l2_regularization=5,
+            min_samples_leaf=min(10, 1 + frame.height // 20),
+            l2_regularization=2,
             max_features=0.4,
             early_stopping=False,
             warm_start=True,
@@ -41,9 +42,12 @@ class Booster:
         )
 
     def grow(self, trees: int) -> "Booster":
-        if self._inputs:
-            weights = self._weights if np.ptp(self._weights) else None
-            self._model.set_params(max_iter=trees).fit(self._features, self._left, weights)
+        """Up to this many trees, which is one of the `STAGES`."""
+        weights = self._weights if np.ptp(self._weights) else None
+        for stage, rate in STAGES.items():
+            if self._inputs and self._grown < stage <= trees:
+                self._model.set_params(max_iter=stage, learning_rate=rate).fit(self._features, self._left, weights)
+                self._grown = stage
         return self
 
     def score(self, frame: pl.DataFrame) -> Floats:

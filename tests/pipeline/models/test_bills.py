@@ -122,6 +122,12 @@ def test_allowances_steps_and_joint_discounts_come_out_as_the_price_list(history
     )
 
 
+def test_a_rate_that_changes_with_usage_reads_as_tiers_with_their_whole_rates(history_of):
+    history, _ = history_of(customers(5 + 2 * pl.col("data") - 1.5 * (pl.col("data") - 10).clip(0)), {"bill": "bill"})
+    tiers = {("data", "each unit up to 10", None): 2, ("data", "each unit over 10", None): 0.5}
+    assert amounts(read_tariff(prices_of(history), history.frame, "bill", 0)) == pytest.approx(tiers, abs=0.01)
+
+
 def test_lost_decimal_points_and_absurd_usage_do_not_move_the_prices(history_of):
     history, _ = history_of(customers(PRICE_LIST + pl.col("noise")), {"bill": "bill"})
     frame, place = history.frame, pl.int_range(pl.len())

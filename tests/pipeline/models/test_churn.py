@@ -6,7 +6,7 @@ from pipeline.models.churn import CHURN_STEPS, fit_churn
 from pipeline.models.design import checked, fit_logistic
 from pipeline.models.folds import deal_folds, thinned
 from pipeline.models.made import made_inputs
-from pipeline.models.metrics import auc, auc_estimate, calibration_bins
+from pipeline.models.metrics import auc, calibration_bins
 from pipeline.models.rules import fit_rules
 from pipeline.models.scorer import risk, with_made
 from pipeline.models.stacking import fit_stack
@@ -86,11 +86,11 @@ def test_the_automatic_model_recovers_a_rule_and_a_band_and_reports_honest_risks
         assert np.isfinite(risk(fitted.refit(rows), frame)).all()
 
 
-def test_pure_noise_gives_about_the_base_rate_and_no_claim_to_rank(history_of):
+def test_pure_noise_gives_about_the_base_rate_and_a_held_out_auc_near_a_half(history_of):
     history, _ = history_of(customers(0.2, 1500))
     fitted, left = fit(history), history.frame[LEFT].to_numpy()
     assert np.abs(risk(fitted.card, history.frame) - left.mean()).mean() < 0.02
-    assert auc_estimate(fitted.held_out, left).low < 0.5
+    assert auc(fitted.held_out, left) == pytest.approx(0.5, abs=0.06)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -102,7 +102,7 @@ def test_a_few_leavers_in_a_tiny_group_are_not_taken_for_a_rule(history_of, seed
 def test_the_order_of_inputs_changes_nothing(planted):
     inputs = planted.cleaning.churn_inputs
     assert fit_rules(planted.frame[:800], inputs[::-1], ()) == rules_of(planted, planted.frame[:800])
-    assert Booster(planted.frame, inputs[::-1]).grow(5).card(5) == Booster(planted.frame, inputs).grow(5).card(5)
+    assert Booster(planted.frame, inputs[::-1]).grow(10).card(10) == Booster(planted.frame, inputs).grow(10).card(10)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,11 @@ def test_a_tiny_history_of_one_category_without_ids_is_learned(history_of, kind)
 def test_inputs_that_are_blank_or_constant_in_a_fold_are_passed_over(planted, value):
     frame = planted.frame[:300].with_columns(data=pl.lit(value, pl.Float64).alias("data"), town=pl.col("town").first())
     for inputs in (["data", "town"], ["data", "town", "tickets"]):
-        for card in (fit_logistic(frame, inputs), fit_rules(frame, inputs, ()), Booster(frame, inputs).grow(5).card(5)):
+        for card in (
+            fit_logistic(frame, inputs),
+            fit_rules(frame, inputs, ()),
+            Booster(frame, inputs).grow(10).card(10),
+        ):
             assert set(card.spreads) <= {"tickets"}
             assert risk(card, frame).mean() == pytest.approx(frame[LEFT].mean(), abs=0.01)
 
