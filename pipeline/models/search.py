@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -34,7 +35,8 @@ class Search:
     def improve(self, score: Floats, gradient: Floats, curvature: Floats, sweeps: int, *, greedy: bool = False) -> None:
         """The log-likelihood is taken as quadratic about `score`, each row's fit by the terms chosen so far."""
         prior = Prior(self.catalogue, self.chances)
-        offered = [*self._known(), *self._promising(prior, gradient, curvature)]
+        scans = (self._additions, self._replacements)
+        offered = [*self._known(), *(term for scan in scans for term in scan(prior, gradient, curvature))]
         priors = {term: prior(term) for term in dict.fromkeys(self.chosen + offered)}
         pool = [term for term, log_odds in priors.items() if log_odds > -np.inf]
         columns, root = self.catalogue.columns(pool), np.sqrt(curvature).astype(self.catalogue.dtype)
@@ -68,14 +70,17 @@ class Search:
         for term in self._likeliest(0.1, 30):
             yield from self.catalogue.neighbours(term)
 
-    def _promising(self, prior: Prior, gradient: Floats, curvature: Floats) -> Iterator[Term]:
-        """Terms that would explain what is left over, then terms that might replace a chosen one."""
-        catalogue, shapes = self.catalogue, self.catalogue.shapes
+    def _members(self) -> dict[Term, list[Term]]:
+        """The surest chosen terms, each with the stems from which its variants grow."""
         members = [term for term in self._likeliest(0, 60) if term in self.chosen][:20]
-        parts = {term: [*stems(term), term][: catalogue.longest] for term in members}
-        landmarks = [(at,) for at, shape in enumerate(shapes) if shape.landmark and shape.kind not in ("rise", "fall")]
-        landmarks.sort(key=lambda term: -prior.use[catalogue.at[term[0]]])
-        starts = list(dict.fromkeys([(), *(stem for own in parts.values() for stem in own), *landmarks]))
+        return {term: [*stems(term), term][: self.catalogue.longest] for term in members}
+
+    def _additions(self, prior: Prior, gradient: Floats, curvature: Floats) -> Iterator[Term]:
+        """Terms that would explain what is left over. The first round looks at single shapes only."""
+        catalogue = self.catalogue
+        landmarks = [at for at, s in enumerate(catalogue.shapes) if s.landmark and s.kind not in ("rise", "fall")]
+        landmarks.sort(key=lambda at: -prior.use[catalogue.at[at]])
+        starts = list(dict.fromkeys([(), *chain(*self._members().values()), *((at,) for at in landmarks)]))
         singles, *longer = self._extend(prior, starts[: _MOST_STEMS if self.chances else 1], gradient, curvature)
         yield from singles
 
@@ -86,14 +91,20 @@ class Search:
             if seen[inputs] <= _FEW and len(new) < _MOST_NEW_TERMS:
                 new.append(term)
         yield from new
+        pairs = [term for term in new if len(term) < catalogue.longest][:10]
+        yield from self._best_few(prior, pairs, gradient, curvature)
 
-        starts = [term for term in new if len(term) < catalogue.longest][:10]
-        gradients = [gradient] * len(starts)
-        for term, column in zip(members, catalogue.columns(members), strict=True):
+    def _replacements(self, prior: Prior, gradient: Floats, curvature: Floats) -> Iterator[Term]:
+        """For each chosen term, the variants that would best explain what is left over without it."""
+        members = self._members()
+        gradients = []
+        for term, column in zip(members, self.catalogue.columns(list(members)), strict=True):
             effect = self.effects[term] / self.chances[term] * (column - np.average(column, weights=curvature))
-            starts += parts[term]
-            gradients += [gradient + curvature * effect] * len(parts[term])
-        for found in self._extend(prior, starts, np.array(gradients), curvature) if starts else ():
+            gradients += [gradient + curvature * effect] * len(members[term])
+        return self._best_few(prior, list(chain(*members.values())), np.array(gradients), curvature)
+
+    def _best_few(self, prior: Prior, starts: Sequence[Term], gradients: Floats, curvature: Floats) -> Iterator[Term]:
+        for found in self._extend(prior, starts, gradients, curvature) if starts else ():
             yield from (term for term, _ in Counter(found).most_common(_FEW))
 
     def _extend(
