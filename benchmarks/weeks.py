@@ -1,6 +1,6 @@
 """Runs the real weekly job in many simulated worlds, and sets what it reported beside the truth.
 
-python -m benchmarks.weeks [--worlds 20] [--first-seed 1000] [--customers 20000]
+python -m benchmarks.weeks [--worlds 20] [--first-seed 2000] [--customers 20000]
 
 A world's first ten weeks are shared by its stable, shift, rise and broken-column futures.
 """
@@ -209,7 +209,7 @@ def report(results: list[Result]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--worlds", type=int, default=20)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--customers", type=int, default=20_000)
     given, results = parser.parse_args(), []
     os.environ.update(POLARS_MAX_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")

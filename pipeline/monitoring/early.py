@@ -17,7 +17,8 @@ WEEKS_SCANNED = 8
 _WEEKS_ON_RECORD = 26
 _FEWEST_LEAVERS = 30
 _ERRORS_TO_ALERT, _ERRORS_TO_HOLD = 3.4, 2.0
-_RISE, _FALL = 1.2, 0.6
+_RISE, _FALL = 1.25, 0.6
+"""A sound model runs up to a tenth low, since risk is highest just after scoring; late reports look like a fall."""
 _LEVEL_SLACK = 0.4
 """The share of either limit, on a log scale, that the evidence must rule out."""
 
