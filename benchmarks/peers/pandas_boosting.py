@@ -37,7 +37,7 @@ def train(history: str, model_file: str) -> None:
 
 def run(snapshot: str, model_file: str, folder: str) -> None:
     model, levels = joblib.load(model_file)
-    customers = read(snapshot).drop_duplicates("customer_id", keep="last")
+    customers = read(snapshot)
     inputs = matrix(customers, levels)
     scores = customers[["customer_id"]].assign(risk=model.predict_proba(inputs)[:, 1])
     scores["expected_gain"] = scores["risk"] * 0.3 * 300 - 40

@@ -23,7 +23,8 @@ def pool(customers: pl.DataFrame, labels: pl.Series | None = None) -> Pool:
     inputs = customers.drop(NOT_INPUTS, strict=False).with_columns(
         pl.col(CATEGORIES).fill_null("unknown"), pl.selectors.numeric().cast(pl.Float32)
     )
-    return Pool(inputs, None if labels is None else labels.to_numpy(), cat_features=CATEGORIES)
+    # CatBoost takes float32 and category columns from pandas without going row by row.
+    return Pool(inputs.to_pandas(), None if labels is None else labels.to_numpy(), cat_features=CATEGORIES)
 
 
 def train(history: str, model_file: str) -> None:
@@ -35,7 +36,6 @@ def train(history: str, model_file: str) -> None:
 
 def run(snapshot: str, model_file: str, folder: str) -> None:
     model, customers = CatBoostClassifier().load_model(model_file), read(snapshot)
-    customers = customers.filter(pl.col("customer_id").is_last_distinct())
     risk = pl.Series("risk", model.predict_proba(pool(customers))[:, 1])
     scores = customers.select("customer_id", risk, expected_gain=risk * 0.3 * 300 - 40)
     scores.write_parquet(Path(folder) / "scores.parquet", compression="lz4")
