@@ -10,6 +10,7 @@ import typer
 
 from config.errors import CallsheetError, SettingsError
 from jobs import logs
+from jobs.tuning import tune_process
 
 if TYPE_CHECKING:
     from config.settings import Settings
@@ -184,6 +185,7 @@ def simulate(
 def main() -> None:
     # The workspace holds customer data: its owner may change it, the group may read it, and nobody else.
     os.umask(os.umask(0) | 0o027)
+    tune_process()
     logs.set_up(json=False, verbose=True)
     try:
         app()

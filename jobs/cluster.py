@@ -16,6 +16,7 @@ from pipeline.partitions.shelf import Shelf
 if TYPE_CHECKING:
     from distributed import Client
 
+SHELF_MEMORY = 600_000_000
 CONNECT_SECONDS = 4
 WORKERS_SECONDS = 60
 """How long a cluster may be without any worker."""
@@ -25,7 +26,7 @@ WORKERS_SECONDS = 60
 def workplace(settings: Settings, scratch: Path, address: str | None) -> Iterator[tuple[Mapper, Shelf]]:
     if address is None:
         (scratch / "shelf").mkdir()
-        yield in_threads, Shelf(str(scratch / "shelf"))
+        yield in_threads, Shelf(str(scratch / "shelf"), room=SHELF_MEMORY)
         return
     with _connect(address) as client, _shared_shelf(settings, scratch) as shelf:
         yield OnCluster(client), shelf

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -20,7 +21,7 @@ from jobs.planning import make_plan, model_for_week
 from jobs.pruning import prune
 from jobs.sources import open_source
 from jobs.workspace import Workspace
-from pipeline.partitions.gathering import gather
+from pipeline.partitions.gathering import gather, write_list
 from pipeline.partitions.snapshot_pass import score_and_select
 from pipeline.report.mail import headline
 from pipeline.report.pages import check_look
@@ -75,7 +76,7 @@ def _build(workspace: Workspace, options: Options, scratch: Path) -> WeekFolder:
     if options.pages:
         check_look(settings)
 
-    with workplace(settings, scratch, options.cluster) as (mapper, shelf):
+    with workplace(settings, scratch, options.cluster) as (mapper, shelf), ThreadPoolExecutor(1) as meanwhile:
         snapshot = open_source(settings.data.snapshots, settings, scratch, as_of)
         check_source(snapshot, settings, as_of, previous, options.accept)
         contacts = read_contacts(workspace, as_of, scratch)
@@ -90,6 +91,7 @@ def _build(workspace: Workspace, options: Options, scratch: Path) -> WeekFolder:
         rows, content = row_counts(tally), f"{tally.content % 2**64:016x}"
         check_content(rows, content, plan.read_inputs, previous, options.accept)
         gather(plan, week)
+        listing = meanwhile.submit(write_list, plan, week)
         contacts.opted_out.write_parquet(week.path / OPT_OUTS)
         watch.lap("score and select")
 
@@ -107,6 +109,7 @@ def _build(workspace: Workspace, options: Options, scratch: Path) -> WeekFolder:
         summary = summarise(tally, stored.model, monitoring, manifest, previous, settings, as_of)
         if options.pages:
             summary = render(week, summary, plan, settings)
+        listing.result()
     watch.lap("render")
     summary.manifest.timings.update(watch.timings)
     (week.path / "summary.json").write_bytes(summary.as_json())

@@ -13,8 +13,8 @@ from pipeline.models.scorecard import Axis, CategoryAxis, Spread
 
 MANY_ROWS = 20_000
 """From here on it pays to build tables first."""
-_DROPPED_BITS = 45
-"""What remains of a float is its sign, its exponent and seven binary digits."""
+_DROPPED_BITS = 46
+"""What remains of a float is its sign, its exponent and six binary digits."""
 
 
 def bin_codes(column: pl.Series, cuts: Sequence[float] | None) -> Codes:
@@ -26,7 +26,7 @@ def bin_codes(column: pl.Series, cuts: Sequence[float] | None) -> Codes:
             levels = levels.cast(pl.UInt16).fill_null(len(column.dtype.categories))
         return levels.to_numpy().astype(np.intp)
     values = column.to_numpy().astype(np.float64, copy=False)
-    if len(values) < MANY_ROWS:
+    if len(values) < MANY_ROWS or not cuts:
         return _search(cuts, values)
     # A binary search mispredicts at every step. Leading bits give the bin but for a comparison or two.
     first_bins, edges, steps = _shortcut(tuple(cuts))

@@ -28,12 +28,9 @@ def phrase(card: Scorecard, values: pl.Series) -> pl.Series:
     low, middle, high = spread.usual or (0.0, 0.0, 0.0)
     least, typical, most = pl.DataFrame([low, middle, high]).select(_digits(_readable(_VALUE))).to_series()
     span = least if least == most else f"{least} {'or' if high - low == 1 and low % 1 == 0 else 'to'} {most}"
-    comparison = (
-        pl.when(_VALUE.is_between(low, high) & pl.lit(low < high))
-        .then(pl.lit(f"; the typical customer has {typical}"))
-        .otherwise(pl.lit(f"; most customers have {span}"))
-    )
-    return _titled(values, _digits(_VALUE) + comparison)
+    among_most = _VALUE.is_between(low, high) & pl.lit(low < high)
+    comparison = pl.lit(pl.Series([f"; most customers have {span}", f"; the typical customer has {typical}"]))
+    return _titled(values, _digits(_VALUE), comparison.gather(among_most.cast(pl.UInt32)))
 
 
 def heading(card: Scorecard, values: pl.Series) -> pl.Series:
@@ -42,12 +39,15 @@ def heading(card: Scorecard, values: pl.Series) -> pl.Series:
         return _titled(values, _VALUE.cast(pl.String).replace({name: _level(name) for name in (OTHER, UNSEEN)}))
     middle = (card.spreads[values.name].usual or (0.0, 0.0, 0.0))[1]
     sides = {1.0: "higher than usual", -1.0: "lower than usual", 0.0: "the usual figure"}
-    return _titled(values, (_VALUE - middle).sign().replace_strict(sides, default=None))
+    signs = (values - middle).sign()
+    distinct = signs.unique()
+    return signs.replace_strict(distinct, _titled(distinct, _VALUE.replace_strict(sides, default=None)))
 
 
-def _titled(values: pl.Series, text: pl.Expr) -> pl.Series:
+def _titled(values: pl.Series, *parts: pl.Expr) -> pl.Series:
     title = sentence(label(values.name))
-    return values.to_frame().select(pl.lit(f"{title}: ") + text.fill_null("not recorded")).to_series()
+    text = pl.concat_str(pl.lit(f"{title}: "), *parts).fill_null(f"{title}: not recorded")
+    return values.to_frame().select(text).to_series()
 
 
 def _level(level: str) -> str:

@@ -38,16 +38,17 @@ def scores_part(index: int) -> str:
 
 def finish_piece(plan: Plan, settled: Settled) -> Tally:
     index, shelf, model = settled.index, plan.shelf, plan.predictor.model
-    is_repeat = pl.col(LINE).is_in(repeated_lines(plan, index, settled.buckets).implode())
-    every_row = shelf.get("figures", index)
+    repeated = repeated_lines(plan, index, settled.buckets)
+    is_repeat = pl.col(LINE).is_in(repeated.implode())
+    every_row = shelf.take("figures", index)
     figures = within_capacity(every_row.filter(~is_repeat), settled.cutoff)
-    details = within_capacity(shelf.get("details", index).filter(~is_repeat), settled.cutoff)
-    faults = shelf.get("faults", index).filter(~is_repeat)
+    details = within_capacity(shelf.take("details", index).filter(~is_repeat), settled.cutoff)
+    faults = shelf.take("faults", index).filter(~is_repeat)
 
     scores = figures.select(*SCORE_COLUMNS, decision=pl.col(DECISION).cast(pl.String)).rename(SCORE_COLUMNS)
-    scores.write_parquet(shelf.address(scores_part(index)), compression="lz4", statistics=False)
+    scores.write_parquet(shelf.address(scores_part(index)), compression="lz4", statistics=False, row_group_size=1 << 20)
     shelf.put("selected", index, details.filter(SELECTED).select(KEY, DECISION, RISK, LOSS))
-    shelf.put("rejected", index, _rejected(plan.pieces[index].file, faults, every_row, is_repeat))
+    shelf.put("rejected", index, _rejected(plan.pieces[index].file, faults, repeated, every_row))
 
     inputs = [details[column.name] for column in model.cleaning.columns]
     sampled = details.select(
@@ -78,9 +79,10 @@ def finish_piece(plan: Plan, settled: Settled) -> Tally:
     return count(model, figures, every_row.height - figures.height, faults, reasons[HEADING], odd_bills)
 
 
-def _rejected(file: str, faults: pl.DataFrame, every_row: pl.DataFrame, is_repeat: pl.Expr) -> pl.DataFrame:
-    named = every_row.select(LINE, ID).filter(is_repeat | pl.col(LINE).is_in(faults[LINE].implode()))
-    repeats = named.filter(is_repeat).with_columns(cause=pl.lit(REPEATED))
+def _rejected(file: str, faults: pl.DataFrame, repeated: pl.Series, every_row: pl.DataFrame) -> pl.DataFrame:
+    places = every_row[LINE].search_sorted(pl.concat([faults[LINE], repeated])).unique()
+    named = every_row.select(LINE, ID)[places.filter(places < every_row.height)]
+    repeats = named.filter(pl.col(LINE).is_in(repeated.implode())).with_columns(cause=pl.lit(REPEATED))
     both = pl.concat([faults.join(named, on=LINE, how="left"), repeats], how="diagonal").sort(LINE, "column")
     return both.select(
         pl.lit(file).alias("file"),

@@ -19,6 +19,8 @@ BAND_ROWS = 700_000
 
 
 def gather(plan: Plan, week: WeekFolder) -> None:
+    """All but the calling list."""
+
     def parts(name: str) -> pl.LazyFrame:
         return plan.shelf.scan(name, plan.indexes)
 
@@ -28,11 +30,14 @@ def gather(plan: Plan, week: WeekFolder) -> None:
     parts("selected").sink_parquet(week.selected, compression="lz4")
     for name, path in (("sample", week.sample), ("labelled", week.labelled)):
         parts(name).collect().sort(DRAW).head(SAMPLE_SIZE).drop(DRAW).write_parquet(path, compression="lz4")
-    write_csv(week.calling_list, ranked_calls(plan))
     write_csv(week.path / "rejected.csv", (plan.shelf.get("rejected", index) for index in plan.indexes))
     if plan.predictor.model.bills:
         odd = parts("odd_bills").collect().sort(-pl.col("difference").abs(), "customer_id")
         write_csv(week.path / "bill_review.csv", [odd.with_columns(pl.selectors.float().round(2))])
+
+
+def write_list(plan: Plan, week: WeekFolder) -> None:
+    write_csv(week.calling_list, ranked_calls(plan))
 
 
 def ranked_calls(plan: Plan) -> Iterator[pl.DataFrame]:
