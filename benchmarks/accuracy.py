@@ -28,7 +28,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.worlds import LOG_ODDS, draw_world
 from config.settings import Settings
 from pipeline.arrays import Floats
-from pipeline.models.design import design_matrix, linear_terms
+from pipeline.models.fitting.design import design_matrix, linear_terms
 from pipeline.models.metrics import auc, calibration_bins
 from pipeline.models.predictor import Predictor
 from pipeline.models.training import Trained, train_model

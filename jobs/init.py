@@ -15,7 +15,7 @@ from config.starter import starter_file, toml_value
 from jobs.logs import log
 from pipeline.snapshot.history import History, read_history
 from pipeline.snapshot.numbers import Mark
-from pipeline.snapshot.proposal import Proposal, propose
+from pipeline.snapshot.profiling.proposal import Proposal, propose
 from pipeline.snapshot.schema import LEFT, Number
 from pipeline.snapshot.sources import open_table
 

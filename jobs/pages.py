@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import polars as pl
-from pipeline.report.drift_page import drift_html
 
 from config.settings import Settings
 from jobs.contacts import seal_workbook
@@ -11,6 +10,7 @@ from pipeline.calling.results import WEEK
 from pipeline.partitions.gathering import ranked_calls
 from pipeline.partitions.plan import Plan
 from pipeline.record import Alert
+from pipeline.report.drift_page import drift_html
 from pipeline.report.pages import report_html
 from pipeline.report.pdf import PdfUnavailableError, to_pdf
 from pipeline.report.workbook import write_workbook

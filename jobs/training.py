@@ -10,7 +10,7 @@ from jobs.logs import log, progress
 from jobs.pages import write_page
 from jobs.sources import loss_rule, open_history
 from jobs.workspace import ModelCard, StoredModel, Workspace
-from pipeline.models.evaluation import EVALUATION_STEPS, evaluate
+from pipeline.models.evaluation.overall import EVALUATION_STEPS, evaluate
 from pipeline.models.training import TRAINING_STEPS, Trained, train_model
 from pipeline.report.model_report import model_html
 from pipeline.report.pages import check_look

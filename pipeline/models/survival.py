@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 
 from pipeline.arrays import Codes, Floats
-from pipeline.models.assembly import assemble
 from pipeline.models.conditions import are_whole, holds, indicator
 from pipeline.models.findings import Condition, Segment
+from pipeline.models.fitting.assembly import assemble
 from pipeline.models.scorecard import Gap, Lookup, NumberAxis, Scorecard, Slope
 from pipeline.models.scorer import Scorer
 from pipeline.models.segments import memberships

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from config.settings import Settings
-from pipeline.models.bills import BillFit, fit_bills
-from pipeline.models.churn import CHURN_STEPS, ChurnFit, fit_churn
+from pipeline.models.fitting.bills import BillFit, fit_bills
+from pipeline.models.fitting.churn import CHURN_STEPS, ChurnFit, fit_churn
 from pipeline.models.metrics import auc_estimate
 from pipeline.models.model import Model
 from pipeline.models.predictor import row_identity, with_bill_filled

@@ -8,10 +8,10 @@ from config.errors import InputError
 from config.settings import Settings
 from pipeline.snapshot.keys import id_keys, row_keys
 from pipeline.snapshot.labels import check_plain, read_labels, stayed_values, unread_labels
-from pipeline.snapshot.learning import learn_cleaning
 from pipeline.snapshot.names import listed
-from pipeline.snapshot.roles import match_roles
-from pipeline.snapshot.sample import take_sample
+from pipeline.snapshot.profiling.learning import learn_cleaning
+from pipeline.snapshot.profiling.roles import match_roles
+from pipeline.snapshot.profiling.sample import take_sample
 from pipeline.snapshot.schema import ID, KEY, LEFT, WEIGHT, Cleaning
 from pipeline.snapshot.table import LINE, Table
 

@@ -57,7 +57,7 @@ def shown_mark(values: pl.Series) -> Mark | None:
         return None
     readings = _readings(marked.unique())
     point, comma = readings["."].is_not_null(), readings[","].is_not_null()
-    lead = (point & ~comma).sum() - (comma & ~point).sum()
+    lead = int((point & ~comma).sum()) - int((comma & ~point).sum())
     if not lead or (point | comma).sum() * 2 < readings.height:
         return None
     return "." if lead > 0 else ","

@@ -9,7 +9,7 @@ from config.errors import InputError, SettingsError
 from config.loading import load_settings
 from jobs.init import init
 from jobs.sources import open_history
-from pipeline.models.bills import fit_bills
+from pipeline.models.fitting.bills import fit_bills
 from pipeline.models.scorer import Scorer
 from pipeline.snapshot.history import read_history
 from tests.histories import clean, customers, quicken

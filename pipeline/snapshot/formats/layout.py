@@ -39,7 +39,8 @@ class Layout:
             found &= ~self.quoted
         words = self.ends >> 6
         after = np.bitwise_count(found[words] >> (self.ends & 63).astype(np.uint64))
-        return np.diff(np.cumsum(np.bitwise_count(found), dtype=np.intp)[words] - after)
+        counts: Places = np.diff(np.cumsum(np.bitwise_count(found), dtype=np.intp)[words] - after)
+        return counts
 
 
 def lay_out(block: bytes, separator: str, unfinished: int = 0) -> Layout:

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.models.assembly import assemble, blend
 from pipeline.models.bins import MANY_ROWS, bin_codes, slots
+from pipeline.models.fitting.assembly import assemble, blend
 from pipeline.models.scorecard import CategoryAxis, Lookup, NumberAxis, Ratio, Scorecard, Slope
 from pipeline.models.scorer import Scorer
 from pipeline.models.shapley import Shapley

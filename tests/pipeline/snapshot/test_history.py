@@ -6,7 +6,7 @@ import pytest
 from config.data import Source
 from config.errors import InputError, SettingsError
 from pipeline.snapshot.history import read_history
-from pipeline.snapshot.sample import take_sample
+from pipeline.snapshot.profiling.sample import take_sample
 from pipeline.snapshot.schema import ID, LEFT, Cleaning
 from pipeline.snapshot.sources import open_table
 from pipeline.snapshot.table import LINE

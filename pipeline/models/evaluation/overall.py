@@ -9,13 +9,13 @@ from threadpoolctl import threadpool_limits
 
 from config.settings import Costs
 from pipeline.arrays import Codes, Floats
-from pipeline.models.evaluation_bills import BillAccuracy, judge_bills
-from pipeline.models.evaluation_calls import Calls, Outcomes, judge_calls
-from pipeline.models.evaluation_learning import Importance, Learning, judge_learning, permutation_importance
+from pipeline.models.evaluation.bills import BillAccuracy, judge_bills
+from pipeline.models.evaluation.calls import Calls, Outcomes, judge_calls
+from pipeline.models.evaluation.learning import Importance, Learning, judge_learning, permutation_importance
+from pipeline.models.evaluation.yardsticks import Yardsticks
 from pipeline.models.metrics import CalibrationBin, auc, auc_estimate, auc_gain, calibration_bins, log_loss
 from pipeline.models.survival import RetentionCurves
 from pipeline.models.training import Trained
-from pipeline.models.yardsticks import Yardsticks
 from pipeline.record import Estimate, Record
 from pipeline.snapshot.schema import LEFT, WEIGHT
 

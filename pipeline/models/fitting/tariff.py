@@ -10,7 +10,7 @@ import polars as pl
 from pipeline.arrays import Floats
 from pipeline.models.conditions import holds, in_words
 from pipeline.models.findings import Condition, Tariff, TariffLine
-from pipeline.models.pricing import plan_column
+from pipeline.models.fitting.pricing import plan_column
 from pipeline.models.scorecard import Axis, Lookup, NumberAxis, Scorecard, Slope
 from pipeline.snapshot.schema import OTHER
 

@@ -11,14 +11,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from pipeline.arrays import Flags, Floats
-from pipeline.models.assembly import assemble
-from pipeline.models.design import base_log_odds, evidence_weights
-from pipeline.models.folds import thinned
+from pipeline.models.fitting.assembly import assemble
+from pipeline.models.fitting.design import base_log_odds, evidence_weights
+from pipeline.models.fitting.folds import thinned
+from pipeline.models.fitting.search import Search
+from pipeline.models.fitting.slotting import to_lookups
+from pipeline.models.fitting.terms import Catalogue, Term
 from pipeline.models.scorecard import Gap, Ratio, Scorecard
 from pipeline.models.scorer import probability, with_made
-from pipeline.models.search import Search
-from pipeline.models.slotting import to_lookups
-from pipeline.models.terms import Catalogue, Term
 from pipeline.snapshot.schema import LEFT, WEIGHT
 
 _MOST_OF_EACH_OUTCOME = 30_000

@@ -9,8 +9,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from pipeline.arrays import Floats
-from pipeline.models.assembly import assemble
 from pipeline.models.bins import slots
+from pipeline.models.fitting.assembly import assemble
 from pipeline.models.scorecard import CategoryAxis, Lookup, Scorecard, Slope
 from pipeline.models.scorer import Scorer, probability, slope_values
 from pipeline.snapshot.schema import LEFT, WEIGHT

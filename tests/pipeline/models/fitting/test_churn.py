@@ -2,15 +2,15 @@ import numpy as np
 import polars as pl
 import pytest
 
-from pipeline.models.churn import CHURN_STEPS, fit_churn
-from pipeline.models.design import checked, fit_logistic
-from pipeline.models.folds import deal_folds, thinned
-from pipeline.models.made import made_inputs
+from pipeline.models.fitting.churn import CHURN_STEPS, fit_churn
+from pipeline.models.fitting.design import checked, fit_logistic
+from pipeline.models.fitting.folds import deal_folds, thinned
+from pipeline.models.fitting.made import made_inputs
+from pipeline.models.fitting.rules import fit_rules
+from pipeline.models.fitting.stacking import fit_stack
+from pipeline.models.fitting.trees import Booster
 from pipeline.models.metrics import auc, calibration_bins
-from pipeline.models.rules import fit_rules
 from pipeline.models.scorer import risk, with_made
-from pipeline.models.stacking import fit_stack
-from pipeline.models.trees import Booster
 from pipeline.snapshot.schema import ID, KEY, LEFT, WEIGHT
 
 CORDILLERA = {"id": "customer_id", "bill": "monthly_bill", "tenure": "tenure_months", "ignore": ["signup_date"]}

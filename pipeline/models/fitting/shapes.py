@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from pipeline.arrays import Codes, Floats
+from pipeline.models.fitting.slotting import Slotted
 from pipeline.models.scorecard import NumberAxis
-from pipeline.models.slotting import Slotted
 
 Kind = Literal["is", "is not", "blank", "over", "up to", "within", "line", "rise", "fall"]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pipeline.arrays import Floats
-from pipeline.models.bills import BillFit
+from pipeline.models.fitting.bills import BillFit
 from pipeline.record import Record
 
 _DOTS = 400

@@ -6,10 +6,10 @@ import pytest
 from sklearn import metrics
 
 from config.settings import Costs
-from pipeline.models.evaluation import EVALUATION_STEPS, evaluate
-from pipeline.models.evaluation_calls import Outcomes, judge_calls
+from pipeline.models.evaluation.calls import Outcomes, judge_calls
+from pipeline.models.evaluation.overall import EVALUATION_STEPS, evaluate
+from pipeline.models.evaluation.yardsticks import Yardsticks
 from pipeline.models.training import train_model
-from pipeline.models.yardsticks import Yardsticks
 from pipeline.simulation import carrier
 from pipeline.snapshot.schema import LEFT, WEIGHT
 

@@ -10,7 +10,7 @@ import polars as pl
 from pipeline.arrays import Codes, Floats
 from pipeline.models.bins import slots
 from pipeline.models.conditions import round_cuts
-from pipeline.models.design import level_axis
+from pipeline.models.fitting.design import level_axis
 from pipeline.models.scorecard import Axis, CategoryAxis, Lookup, NumberAxis
 
 _WINDOWS = np.array([0.001, 0.005, *np.linspace(0.015, 0.985, 61), 0.995, 0.999])

@@ -8,8 +8,8 @@ import polars as pl
 from scipy.optimize import minimize
 
 from pipeline.arrays import Floats
-from pipeline.models.assembly import blend
-from pipeline.models.design import base_log_odds, evidence_weights
+from pipeline.models.fitting.assembly import blend
+from pipeline.models.fitting.design import base_log_odds, evidence_weights
 from pipeline.models.scorecard import Scorecard
 from pipeline.models.scorer import probability
 from pipeline.snapshot.schema import LEFT

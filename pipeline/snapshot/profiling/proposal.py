@@ -8,11 +8,11 @@ import polars as pl
 
 from config.errors import SettingsError
 from config.settings import Columns
-from pipeline.snapshot.kinds import CUSTOMER_WORDS, FEW_VALUES, ID_WORDS, Cells, Kind, kind_of
-from pipeline.snapshot.label_choice import choose_label, choose_left
 from pipeline.snapshot.names import require_column
 from pipeline.snapshot.numbers import parse_numbers
-from pipeline.snapshot.sample import take_sample
+from pipeline.snapshot.profiling.kinds import CUSTOMER_WORDS, FEW_VALUES, ID_WORDS, Cells, Kind, kind_of
+from pipeline.snapshot.profiling.label_choice import choose_label, choose_left
+from pipeline.snapshot.profiling.sample import take_sample
 from pipeline.snapshot.spelling import made_of, word_set, words_in
 from pipeline.snapshot.table import Table
 

@@ -8,16 +8,16 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from pipeline.arrays import Codes, Floats
-from pipeline.models.assembly import assemble
-from pipeline.models.design import fit_logistic
-from pipeline.models.folds import MOST_FOLDS, deal_folds, held_out_scores, training_parts
-from pipeline.models.made import made_inputs
+from pipeline.models.fitting.assembly import assemble
+from pipeline.models.fitting.design import fit_logistic
+from pipeline.models.fitting.folds import MOST_FOLDS, deal_folds, held_out_scores, training_parts
+from pipeline.models.fitting.made import made_inputs
+from pipeline.models.fitting.rules import fit_rules
+from pipeline.models.fitting.stacking import fit_stack
+from pipeline.models.fitting.trees import STAGES, Booster
 from pipeline.models.metrics import log_loss
-from pipeline.models.rules import fit_rules
 from pipeline.models.scorecard import Scorecard
 from pipeline.models.scorer import probability
-from pipeline.models.stacking import fit_stack
-from pipeline.models.trees import STAGES, Booster
 from pipeline.snapshot.schema import LEFT, WEIGHT, Cleaning
 from pipeline.words import listed
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pipeline.arrays import Floats
-from pipeline.models.sampling import evidence, sample_models
-from pipeline.models.terms import Catalogue, Prior, Term, joined, stems
+from pipeline.models.fitting.sampling import evidence, sample_models
+from pipeline.models.fitting.terms import Catalogue, Prior, Term, joined, stems
 
 _MOST_STEMS = 120
 _MOST_NEW_TERMS = 100

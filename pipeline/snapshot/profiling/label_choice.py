@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from config.errors import SettingsError
-from pipeline.snapshot.kinds import CUSTOMER_WORDS
 from pipeline.snapshot.labels import check_plain, read_labels, says_left, unread_labels
 from pipeline.snapshot.names import listed
+from pipeline.snapshot.profiling.kinds import CUSTOMER_WORDS
 from pipeline.snapshot.spelling import FALSE, TRUE, fold_flag, word_set, words_in
 
 MOST_VALUES = 20

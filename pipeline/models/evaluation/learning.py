@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from pipeline.arrays import Codes, Flags, Floats
-from pipeline.models.churn import ChurnFit
+from pipeline.models.fitting.churn import ChurnFit
 from pipeline.models.metrics import auc, auc_gain
 from pipeline.models.scorecard import Scorecard
 from pipeline.models.scorer import Scorer, probability

@@ -8,14 +8,14 @@ import polars as pl
 from sklearn.linear_model import Ridge
 
 from pipeline.arrays import Flags, Floats
-from pipeline.models.assembly import assemble
-from pipeline.models.design import CHECKED_ROWS, checked
-from pipeline.models.sampling import MOST_SEATS
+from pipeline.models.fitting.assembly import assemble
+from pipeline.models.fitting.design import CHECKED_ROWS, checked
+from pipeline.models.fitting.sampling import MOST_SEATS
+from pipeline.models.fitting.search import Search
+from pipeline.models.fitting.shapes import Shape
+from pipeline.models.fitting.slotting import Product, to_lookups
+from pipeline.models.fitting.terms import Catalogue, Term, joined
 from pipeline.models.scorecard import Scorecard, Slope
-from pipeline.models.search import Search
-from pipeline.models.shapes import Shape
-from pipeline.models.slotting import Product, to_lookups
-from pipeline.models.terms import Catalogue, Term, joined
 from pipeline.snapshot.schema import WEIGHT
 
 _ROUNDS = ("sample", "sample", "widen", "sample", "widen", "climb", "climb")

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import polars as pl
 
 from config.errors import InputError, SettingsError
-from pipeline.snapshot.bill_leakage import bill_leaks
 from pipeline.snapshot.cells import Faults, clean_category, clean_number, per_value
 from pipeline.snapshot.formulas import evaluate_formula
 from pipeline.snapshot.keys import row_keys
-from pipeline.snapshot.kinds import UNUSABLE, Kind, holds_numbers, kind_of
-from pipeline.snapshot.leakage import churn_leak, presence_leak
-from pipeline.snapshot.levels import learn_levels
 from pipeline.snapshot.numbers import means_no_number
-from pipeline.snapshot.ranges import learn_range
-from pipeline.snapshot.roles import Roles
-from pipeline.snapshot.sample import Sample
+from pipeline.snapshot.profiling.bill_leakage import bill_leaks
+from pipeline.snapshot.profiling.kinds import UNUSABLE, Kind, holds_numbers, kind_of
+from pipeline.snapshot.profiling.leakage import churn_leak, presence_leak
+from pipeline.snapshot.profiling.levels import learn_levels
+from pipeline.snapshot.profiling.ranges import learn_range
+from pipeline.snapshot.profiling.roles import Roles
+from pipeline.snapshot.profiling.sample import Sample
 from pipeline.snapshot.schema import OTHER, Category, Cleaning, LeftOut, Number
 from pipeline.snapshot.table import LINE
 

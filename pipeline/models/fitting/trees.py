@@ -8,12 +8,12 @@ import polars as pl
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from pipeline.arrays import Flags, Floats
-from pipeline.models.assembly import assemble
 from pipeline.models.bins import slots
-from pipeline.models.design import base_log_odds, checked
+from pipeline.models.fitting.assembly import assemble
+from pipeline.models.fitting.design import base_log_odds, checked
+from pipeline.models.fitting.slotting import Product, Slotted, slot_inputs, to_lookups
 from pipeline.models.scorecard import Gap, NumberAxis, Ratio, Scorecard
 from pipeline.models.scorer import with_made
-from pipeline.models.slotting import Product, Slotted, slot_inputs, to_lookups
 from pipeline.snapshot.schema import LEFT, WEIGHT
 
 STAGES = {10: 0.08, 30: 0.08, 60: 0.08, 100: 0.08, 150: 0.08, 220: 0.1, 300: 0.14, 400: 0.2, 500: 0.3, 600: 0.5}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pipeline.snapshot.ranges import learn_range
+from pipeline.snapshot.profiling.ranges import learn_range
 
 RANDOM = np.random.default_rng(0)
 ROWS = 3000

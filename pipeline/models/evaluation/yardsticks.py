@@ -10,8 +10,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from pipeline.arrays import Codes, Flags, Floats
 from pipeline.models.bins import bin_codes
-from pipeline.models.design import design_matrix, fit_logistic, linear_terms
-from pipeline.models.folds import held_out_scores, training_parts
+from pipeline.models.fitting.design import design_matrix, fit_logistic, linear_terms
+from pipeline.models.fitting.folds import held_out_scores, training_parts
 from pipeline.models.metrics import auc, log_loss
 from pipeline.models.scorer import probability
 from pipeline.snapshot.schema import LEFT, WEIGHT

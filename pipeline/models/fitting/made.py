@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from pipeline.models.assembly import assemble
 from pipeline.models.bins import slots
-from pipeline.models.design import level_axis
-from pipeline.models.folds import thinned
-from pipeline.models.pricing import fit_prices, plan_column
+from pipeline.models.fitting.assembly import assemble
+from pipeline.models.fitting.design import level_axis
+from pipeline.models.fitting.folds import thinned
+from pipeline.models.fitting.pricing import fit_prices, plan_column
 from pipeline.models.scorecard import Gap, Lookup, Ratio, Scorecard
 from pipeline.models.scorer import Scorer
 from pipeline.models.tenure import MONTHS_IN, tenure_unit
