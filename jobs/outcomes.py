@@ -15,7 +15,7 @@ from pipeline.snapshot.cleaning import Cleaner
 from pipeline.snapshot.dates import parse_dates
 from pipeline.snapshot.keys import id_keys
 from pipeline.snapshot.labels import says_left
-from pipeline.snapshot.names import find_column, listed, require_column
+from pipeline.snapshot.names import find_column, quoted, require_column
 from pipeline.snapshot.numbers import means_no_number
 from pipeline.snapshot.schema import KEY, LEFT, Cleaning
 from pipeline.snapshot.spelling import words_in
@@ -74,10 +74,10 @@ def _date_column(table: Table, ids: str) -> str:
             return candidates[0]
     if dated:
         raise InputError(
-            f"{table.name} has several date columns: {listed(dated)}. "
+            f"{table.name} has several date columns: {quoted(dated)}. "
             "Call the one on which the customer left `cancelled_on`, and no other after a cancellation."
         )
-    raise InputError(f"{table.name} needs a column with the date of each cancellation. It has {listed(table.columns)}.")
+    raise InputError(f"{table.name} needs a column with the date of each cancellation. It has {quoted(table.columns)}.")
 
 
 def read_later_labels(

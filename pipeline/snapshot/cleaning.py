@@ -10,7 +10,7 @@ from pipeline.snapshot.cells import Faults, as_text, clean_category, clean_numbe
 from pipeline.snapshot.formulas import evaluate_formula
 from pipeline.snapshot.keys import id_keys
 from pipeline.snapshot.labels import read_labels
-from pipeline.snapshot.names import find_column, listed, require_column
+from pipeline.snapshot.names import find_column, quoted, require_column
 from pipeline.snapshot.numbers import NULL_SPELLINGS, means_no_number
 from pipeline.snapshot.schema import ID, KEY, LEFT, Category, Cleaning, Number
 from pipeline.snapshot.table import LINE, Piece, Rows, Table
@@ -141,7 +141,7 @@ def _match(table: Table, roles: dict[str, str], optional: Sequence[str | None]) 
     if absent:
         raise InputError(
             f"{table.name} lacks the columns {', '.join(f'{name!r} ({roles[name]})' for name in absent)}. "
-            f"Its columns are {listed(table.columns)}. "
+            f"Its columns are {quoted(table.columns)}. "
             "Export them again or, if they are gone for good, mend the settings and run `callsheet train`."
         )
     return {name: column for name, column in found.items() if column is not None}

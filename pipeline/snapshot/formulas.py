@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import polars as pl
 
 from config.errors import SettingsError
-from pipeline.snapshot.names import find_column, listed
+from pipeline.snapshot.names import find_column, quoted
 from pipeline.snapshot.numbers import finite
 
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
@@ -47,7 +47,7 @@ def _compile(formula: str, setting: str) -> pl.Expr:
 def _column(frame: pl.DataFrame, name: str, setting: str) -> pl.Series:
     found = find_column(frame.columns, name)
     if found is None:
-        usable = listed(column for column in frame.columns if not column.startswith("__"))
+        usable = quoted(column for column in frame.columns if not column.startswith("__"))
         raise SettingsError(f"{setting} reads {name!r}, which is not a column that it can use. It can use {usable}.")
     values = frame[found]
     return values if values.dtype.is_numeric() else values.cast(pl.String)

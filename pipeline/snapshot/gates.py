@@ -7,7 +7,7 @@ from datetime import date
 from config.errors import InputError, NotReadyError
 from config.settings import Settings
 from pipeline.snapshot.cells import NEW_CATEGORY, OUT_OF_RANGE
-from pipeline.snapshot.names import listed
+from pipeline.snapshot.names import quoted
 from pipeline.snapshot.table import Table
 from pipeline.summary import RowCounts, Summary
 
@@ -53,7 +53,7 @@ def check_content(
         why = f"The snapshot has {rows.scored:,} customers, against {previous.rows.scored:,} in {previous.week}"
         _stop("shrunk", accept, f"{why}, so it looks cut off or filtered. Export it again.", NotReadyError)
     if empty := _empty_inputs(rows, model_inputs):
-        why = f"The model needs {listed(empty)}, which the snapshot leaves wholly empty or unreadable"
+        why = f"The model needs {quoted(empty)}, which the snapshot leaves wholly empty or unreadable"
         _stop("empty-input", accept, f"{why}. Export it again, or add it to columns.ignore and run `callsheet train`.")
     if previous and content == previous.manifest.content:
         _stop_repeated(previous, accept)

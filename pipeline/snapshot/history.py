@@ -8,7 +8,7 @@ from config.errors import InputError
 from config.settings import Settings
 from pipeline.snapshot.keys import id_keys, row_keys
 from pipeline.snapshot.labels import check_plain, read_labels, stayed_values, unread_labels
-from pipeline.snapshot.names import listed
+from pipeline.snapshot.names import quoted
 from pipeline.snapshot.profiling.learning import learn_cleaning
 from pipeline.snapshot.profiling.roles import match_roles
 from pipeline.snapshot.profiling.sample import take_sample
@@ -56,7 +56,7 @@ def read_history(table: Table, settings: Settings) -> History:
         rows = rows.with_columns(ids.alias(ID), pl.Series(KEY, id_keys(ids)))
     rows = rows.select(LINE, ID, KEY, LEFT, *learned.frame.columns, WEIGHT)
 
-    notes = [f"In {roles.label!r}, {listed(stayed)} counts as stayed: columns.left does not name it."] if stayed else []
+    notes = [f"In {roles.label!r}, {quoted(stayed)} counts as stayed: columns.left does not name it."] if stayed else []
     if len(unread):
         notes.append(
             f"In {roles.label!r}, {_examples(unread)} is no known outcome: {len(unread):,} rows teach nothing."
@@ -79,4 +79,4 @@ def _check_enough(table: Table, left: pl.Series, unread: pl.Series) -> None:
 
 
 def _examples(cells: pl.Series) -> str:
-    return listed(cells.unique().sort())
+    return quoted(cells.unique().sort())

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from config.errors import SettingsError
-from pipeline.snapshot.names import listed
+from pipeline.snapshot.names import quoted
 from pipeline.snapshot.spelling import FALSE, TRUE, fold_flag, word_set, words_in
 
 STRAY_SHARE = 0.01
@@ -61,7 +61,7 @@ def check_plain(values: pl.Series, left: pl.Series) -> None:
     may_be_reversed = left.sum() > 0.6 * left.count() and not any(map(says_left, [values.name, *spelled]))
     if may_be_reversed or len(unread_labels(values, left)) > STRAY_SHARE * left.count():
         raise SettingsError(
-            f"It is not clear who left: {values.name!r} holds {listed(spelled)}. "
+            f"It is not clear who left: {values.name!r} holds {quoted(spelled)}. "
             'Name each value that means "left" in columns.left, or with `callsheet init --left VALUE`.'
         )
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from config.errors import InputError
 from pipeline.snapshot.table import Table
 
-_LISTED = 12
+_MOST_QUOTED = 12
 
 
 def fold_name(name: str) -> str:
@@ -23,17 +23,25 @@ def find_column(columns: Iterable[str], name: str) -> str | None:
     return name if name in matches else min(matches, default=None)
 
 
+def closest_column(columns: Iterable[str], name: str, likeness: float = 0.8) -> str | None:
+    """The column that `name` may be a slip for."""
+    by_folded = {fold_name(column): column for column in columns}
+    close = difflib.get_close_matches(fold_name(name), by_folded, 1, likeness)
+    return by_folded[close[0]] if close else None
+
+
 def require_column(table: Table, name: str, role: str) -> str:
     """`role` says what the column is for, such as "the customer's id"."""
     if (found := find_column(table.columns, name)) is not None:
         return found
-    by_folded = {fold_name(column): column for column in table.columns}
-    close = difflib.get_close_matches(fold_name(name), by_folded, n=1)
-    hint = f"Did you mean {by_folded[close[0]]!r}?" if close else f"Its columns are {listed(table.columns)}."
+    close = closest_column(table.columns, name, likeness=0.6)
+    hint = f"Did you mean {close!r}?" if close else f"Its columns are {quoted(table.columns)}."
     raise InputError(f"{table.name} has no column {name!r} ({role}). {hint}")
 
 
-def listed(names: Iterable[str]) -> str:
+def quoted(names: Iterable[str]) -> str:
     """The first few names, for a message."""
-    quoted = [repr(name[:80]) for name in names]
-    return ", ".join(quoted[:_LISTED]) + (f" and {len(quoted) - _LISTED} more" if len(quoted) > _LISTED else "")
+    each = [repr(name[:80]) for name in names]
+    return ", ".join(each[:_MOST_QUOTED]) + (
+        f" and {len(each) - _MOST_QUOTED} more" if len(each) > _MOST_QUOTED else ""
+    )

@@ -14,7 +14,7 @@ from pipeline.snapshot.formats.header import column_names
 from pipeline.snapshot.formats.parquet import open_frames
 from pipeline.snapshot.formats.pieces import Contents, Request
 from pipeline.snapshot.formats.values import column
-from pipeline.snapshot.names import listed
+from pipeline.snapshot.names import quoted
 
 _BATCH_CELLS = 50_000
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
@@ -84,7 +84,7 @@ def _only_table(database: sqlite3.Connection, name: str) -> str:
     listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite%'"
     tables = [table for (table,) in database.execute(listing)]
     if len(tables) != 1:
-        raise _no_query(f"{name}, which holds {listed(tables) or 'no table'},")
+        raise _no_query(f"{name}, which holds {quoted(tables) or 'no table'},")
     return 'SELECT * FROM "{}"'.format(tables[0].replace('"', '""'))
 
 

@@ -21,7 +21,7 @@ from pipeline.snapshot.formats.stores import hash_files
 from pipeline.snapshot.formats.text import NotPlainTextError, open_text
 from pipeline.snapshot.formats.workbook import open_workbook
 from pipeline.snapshot.limits import check_unpacked
-from pipeline.snapshot.names import listed
+from pipeline.snapshot.names import quoted
 
 _PACKINGS: dict[bytes, Callable[[Path], BufferedIOBase]] = {
     rb"\x1f\x8b": gzip.GzipFile,
@@ -108,7 +108,7 @@ def _unpack(path: Path, head: bytes, request: Request) -> Path | None:
             return path
         tables = list(filter(_TABLE_FILE.fullmatch, names)) or names
         if len(tables) != 1:
-            raise InputError(f"{request.name} must hold one table, but holds {listed(tables) or 'nothing'}.")
+            raise InputError(f"{request.name} must hold one table, but holds {quoted(tables) or 'nothing'}.")
         check_unpacked(request.name, archive.getinfo(tables[0]).file_size, path.stat().st_size)
         with archive.open(tables[0]) as member:
             return _copy(member, path, request)

@@ -12,7 +12,7 @@ from config.errors import InputError, NotReadyError
 from pipeline.snapshot.dates import Order
 from pipeline.snapshot.formats.newest import date_in, is_dated, newest
 from pipeline.snapshot.formats.stores import Store
-from pipeline.snapshot.names import listed
+from pipeline.snapshot.names import quoted
 
 _NO_DATA = re.compile(
     r"(^|/)(\.|~\$|_[^/]*/|_SUCCESS|_metadata|_common_metadata|_committed|_started|__MACOSX|readme|thumbs\.db)"
@@ -88,7 +88,7 @@ def _one_export(
     if len(latest) > 1 or (len(names) > 1 and not all(map(_PARQUET.search, names))):
         which = f"dated {dated}" if dated else "with no date in their names"
         raise InputError(
-            f"{path} has several files {which}: {listed(names)}. Name one of them, or give each export its own date, "
+            f"{path} has several files {which}: {quoted(names)}. Name one of them, or give each export its own date, "
             "as in customers_2027-01-04.csv. The parts of a Parquet table go in a folder of their own."
         )
     return names, dated

@@ -7,7 +7,7 @@ from datetime import date
 
 from config.errors import InputError, NotReadyError
 from pipeline.snapshot.dates import MONTH_NUMBERS, Order
-from pipeline.snapshot.names import listed
+from pipeline.snapshot.names import quoted
 
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 # Four bare digits, or six that start with zeros, may as well count parts.
@@ -56,7 +56,7 @@ def newest(names: Sequence[str], source: str, as_of: date | None, order: Order |
         return list(names), None
     due = [stamp for stamp in stamps.values() if as_of is None or stamp[0] <= as_of]
     if not due:
-        raise NotReadyError(f"Everything in {source} is dated after {as_of}: {listed(sorted(stamps))}.")
+        raise NotReadyError(f"Everything in {source} is dated after {as_of}: {quoted(sorted(stamps))}.")
     day, time = max(due)
     # A name with no time may be the later export, so it stays a candidate.
     return [name for name, stamp in stamps.items() if stamp in ((day, time), (day, ""))], day

@@ -13,7 +13,7 @@ from pipeline.snapshot.formats.header import column_names
 from pipeline.snapshot.formats.pieces import SAMPLE_ROWS, Contents, Request, survey
 from pipeline.snapshot.formats.stores import hash_files
 from pipeline.snapshot.limits import check_columns, check_length
-from pipeline.snapshot.names import listed
+from pipeline.snapshot.names import quoted
 from pipeline.snapshot.table import FAULTS, LINE, Rows
 
 PIECE_ROWS = 250_000
@@ -78,7 +78,7 @@ def open_parquet(files: Sequence[ParquetPart], fingerprint: str) -> Contents:
         columns = columns or own
         if odd := set(own) ^ set(columns):
             raise InputError(
-                f"{file.file} and {files[0].file} are parts of one table, but differ in {listed(sorted(odd))}."
+                f"{file.file} and {files[0].file} are parts of one table, but differ in {quoted(sorted(odd))}."
             )
         texts.update(name for name in own if stored[name] in (pl.String, pl.Categorical, pl.Enum))
         count = -(-rows // PIECE_ROWS)

@@ -15,7 +15,7 @@ from pipeline.snapshot.formats.parquet import open_frames
 from pipeline.snapshot.formats.pieces import Contents, Request
 from pipeline.snapshot.formats.stores import hash_files
 from pipeline.snapshot.limits import check_columns, check_fits_memory, check_unpacked
-from pipeline.snapshot.names import find_column, listed
+from pipeline.snapshot.names import find_column, quoted
 from pipeline.snapshot.numbers import ambiguous
 from pipeline.snapshot.table import LINE
 
@@ -81,7 +81,7 @@ def _candidates(book: "ExcelReader", request: Request) -> list[str]:
     if (named := request.source.sheet) is None:
         return book.sheet_names
     if (found := find_column(book.sheet_names, named)) is None:
-        raise InputError(f"{request.name} has no sheet {named!r}. Its sheets are {listed(book.sheet_names)}.")
+        raise InputError(f"{request.name} has no sheet {named!r}. Its sheets are {quoted(book.sheet_names)}.")
     return [found]
 
 
@@ -126,7 +126,7 @@ def _choose(sheets: list[_Sheet], request: Request) -> _Sheet:
     twins = [each.name for each in sheets if each.frame.height and each.frame.columns == best.frame.columns]
     if len(twins) > 1:
         raise InputError(
-            f"{request.name} has the same columns on the sheets {listed(twins)}. "
+            f"{request.name} has the same columns on the sheets {quoted(twins)}. "
             'Name one, as in { path = "customers.xlsx", sheet = "January" }, or save it by itself.'
         )
     return best

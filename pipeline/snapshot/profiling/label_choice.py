@@ -6,7 +6,7 @@ import polars as pl
 
 from config.errors import SettingsError
 from pipeline.snapshot.labels import check_plain, read_labels, says_left, unread_labels
-from pipeline.snapshot.names import listed
+from pipeline.snapshot.names import quoted
 from pipeline.snapshot.profiling.kinds import CUSTOMER_WORDS
 from pipeline.snapshot.spelling import FALSE, TRUE, fold_flag, word_set, words_in
 
@@ -30,7 +30,7 @@ def choose_label(text: pl.DataFrame, left: Sequence[str]) -> str:
     if not top and (empty := [cells.name for cells in text if says_left(cells.name) and not cells.count()]):
         return empty[0]
     options = best if top else [cells.name for cells in text if 2 <= cells.drop_nulls().n_unique() <= 3]
-    hint = f" It could be {listed(options)}." if options else " No column has two or three values."
+    hint = f" It could be {quoted(options)}." if options else " No column has two or three values."
     raise SettingsError(f"It is not clear which column says who left.{hint} Name it with --churned COLUMN.")
 
 
@@ -40,7 +40,7 @@ def choose_left(cells: pl.Series, left: Sequence[str]) -> tuple[str, ...]:
     if not values:
         raise SettingsError(f"{cells.name!r} is empty. `init` needs past customers, with who left filled in.")
     if absent := [value for value in left if fold_flag(value) not in set(map(fold_flag, values))]:
-        raise SettingsError(f"--left names {listed(absent)}, but {cells.name!r} holds {listed(values)}.")
+        raise SettingsError(f"--left names {quoted(absent)}, but {cells.name!r} holds {quoted(values)}.")
     if left:
         return tuple(left)
     reading = read_labels(cells, ())

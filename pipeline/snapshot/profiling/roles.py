@@ -1,13 +1,12 @@
 """Matches the columns that the settings name with a history's own."""
 
-import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from config.errors import SettingsError
 from config.settings import Columns
 from pipeline.snapshot.formulas import formula_columns
-from pipeline.snapshot.names import find_column, fold_name, require_column
+from pipeline.snapshot.names import closest_column, find_column, fold_name, require_column
 from pipeline.snapshot.table import Table
 
 
@@ -53,7 +52,7 @@ def match_roles(table: Table, columns: Columns) -> Roles:
     # A column to ignore may be absent from the history, but a slip of the pen must not let one in.
     ignored = {found for name in columns.ignore if (found := find_column(known, name))}
     others = [name for name in known if name not in ignored]
-    named((name for name in columns.ignore if _closest(others, name)), "columns.ignore")
+    named((name for name in columns.ignore if closest_column(others, name)), "columns.ignore")
     bill, tenure = one(columns.bill, "columns.bill"), one(columns.tenure, "columns.tenure")
     barred = dict.fromkeys(shown - {bill, tenure}, "in columns.show") | {label: "the label", id_column or "": "the id"}
     sources = _sources(table, columns, barred)
@@ -90,10 +89,5 @@ def _sources(table: Table, columns: Columns, barred: dict[str, str]) -> dict[str
 def _require(known: list[str], name: str, setting: str, table: Table) -> str:
     if (found := find_column(known, name)) is not None:
         return found
-    hint = f" Did you mean {close!r}?" if (close := _closest(known, name)) else ""
+    hint = f" Did you mean {close!r}?" if (close := closest_column(known, name)) else ""
     raise SettingsError(f"{setting} names {name!r}, which is not a column of {table.name}.{hint}")
-
-
-def _closest(known: list[str], name: str) -> str | None:
-    by_folded = {fold_name(column): column for column in known}
-    return next((by_folded[close] for close in difflib.get_close_matches(fold_name(name), by_folded, 1, 0.8)), None)
