@@ -111,7 +111,7 @@ def run(
     if unknown := set(accept or ()) - set(GATES):
         raise SettingsError(f"--accept takes {', '.join(GATES)}; not {', '.join(sorted(unknown))}.")
     options = Options(_day(as_of, settings), dry_run, redo, cluster, accept or ())
-    with nullcontext() if dry_run else signalling(settings):
+    with nullcontext() if dry_run else signalling(settings, options.as_of):
         outcome = run_week(settings, options)
     if outcome.pending:
         raise UndeliveredError(outcome.week.path.name, outcome.pending)

@@ -82,7 +82,7 @@ class Service:
         # A machine that slept into the next week finds no slot to make up for.
         if slot := missed_run(self._settings.schedule, now):
             try:
-                with suppress(_Stopped), signalling(self._settings):
+                with suppress(_Stopped), signalling(self._settings, slot.date()):
                     self._keep_trying(slot)
             except CallsheetError as fault:
                 log.error("%s", fault)

@@ -89,13 +89,15 @@ class Ledger:
 
     def owed(self, week: str, edition: str, standing: Sequence[Alert] = (), lasting: str = "") -> list[Delivery]:
         """`lasting` is a kind of condition that nobody is told has cleared, although it is not in `standing`."""
-        recipients, drafts = self._recipients(), []
-        latest = {receipt.recipient.lower(): receipt for receipt in self._read()} if recipients else {}
-        for recipient in recipients:
-            last = latest.get(recipient.lower())
+        drafts = []
+        for recipient, last in self._latest().items():
             kept = [alert for alert in last.standing if alert.kind == lasting] if last else []
             drafts.append(Delivery(self._topic, recipient, week, edition, (*standing, *kept), last))
         return [delivery for delivery in drafts if delivery.is_news]
+
+    def weeks_standing(self) -> list[str]:
+        """The weeks of the conditions that some recipient believes to hold."""
+        return [last.week for last in self._latest().values() if last and last.standing]
 
     def record(self, delivery: Delivery) -> None:
         receipt = Receipt(
@@ -107,6 +109,11 @@ class Ledger:
             standing=delivery.standing,
         )
         write_atomically(self._path, Receipts(sent=(*self._read(), receipt)).as_json())
+
+    def _latest(self) -> dict[str, Receipt | None]:
+        recipients = self._recipients()
+        latest = {receipt.recipient.lower(): receipt for receipt in self._read()} if recipients else {}
+        return {recipient: latest.get(recipient.lower()) for recipient in recipients}
 
     def _recipients(self) -> tuple[str, ...]:
         email = self._settings.email

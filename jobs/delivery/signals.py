@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import date
 
 from config.errors import BusyError, CallsheetError
 from config.settings import Settings
-from jobs.delivery.receipts import Ledger, pending
+from jobs.delivery.receipts import Ledger, is_superseded, pending
 from jobs.delivery.web import beat
 from jobs.logs import log
 from jobs.workspace import Workspace
@@ -27,9 +28,13 @@ class UndeliveredError(CallsheetError):
 
 
 @contextmanager
-def signalling(settings: Settings) -> Iterator[None]:
+def signalling(settings: Settings, as_of: date) -> Iterator[None]:
     """Wraps a run. Ops hear of the first failure and of the first success after it; the fault itself passes on."""
-    beat("/start")
+    # A date mistyped into the future must not leave a failure that no run can clear.
+    week = week_name(min(as_of, settings.today()))
+    is_current = not _is_old(as_of, settings)
+    if is_current:
+        beat("/start")
     try:
         yield
     except BusyError:
@@ -38,11 +43,20 @@ def signalling(settings: Settings) -> Iterator[None]:
         beat("/fail")
         kind, lasting = (UNDELIVERED, "") if isinstance(fault, UndeliveredError) else (RUN_FAILED, UNDELIVERED)
         advice = "The job's log has the details. Once the cause is mended, run `callsheet run`."
-        _tell_ops([Alert(kind=kind, message=f"{public_cause(fault, settings)} {advice}")], lasting, settings)
+        _tell_ops([Alert(kind=kind, message=f"{public_cause(fault, settings)} {advice}")], lasting, week, settings)
         raise
-    is_undelivered = any(pending(week, settings) for week in Workspace(settings).weeks()[-1:])
-    beat("/fail" if is_undelivered else "")
-    _tell_ops([], UNDELIVERED if is_undelivered else "", settings)
+    if is_current:
+        is_undelivered = any(pending(newest, settings) for newest in Workspace(settings).weeks()[-1:])
+        beat("/fail" if is_undelivered else "")
+        _tell_ops([], UNDELIVERED if is_undelivered else "", week, settings)
+
+
+def _is_old(as_of: date, settings: Settings) -> bool:
+    """Success for a week before the newest, or before one that failed, does not show that the job works again."""
+    failed: list[str] = []
+    with suppress(CallsheetError, OSError):
+        failed = Ledger(settings, "failure").weeks_standing()
+    return is_superseded(Workspace(settings).week(as_of), settings) or any(week_name(as_of) < week for week in failed)
 
 
 def plain_cause(fault: Exception) -> str:
@@ -69,8 +83,7 @@ def _column_names(settings: Settings) -> set[str | None]:
     return names
 
 
-def _tell_ops(standing: Sequence[Alert], lasting: str, settings: Settings) -> None:
-    week = week_name(settings.today())
+def _tell_ops(standing: Sequence[Alert], lasting: str, week: str, settings: Settings) -> None:
     try:
         owed = Ledger(settings, "failure").owed(week, str(settings.folder), standing, lasting)
     except (CallsheetError, OSError) as fault:

@@ -1,11 +1,13 @@
 import errno
 import os
+from datetime import timedelta
 
 import pytest
 
 from config.errors import BusyError, InputError
 from config.loading import load_settings
 from jobs.delivery.signals import UndeliveredError, signalling
+from jobs.workspace import Workspace
 
 START, DONE, FAILED = "/s3cret/start?key=1", "/s3cret?key=1", "/s3cret/fail?key=1"
 
@@ -14,9 +16,9 @@ START, DONE, FAILED = "/s3cret/start?key=1", "/s3cret?key=1", "/s3cret/fail?key=
 def run(configure):
     settings = load_settings(configure())
 
-    def run(fault=None):
+    def run(fault=None, weeks_ago=0):
         try:
-            with signalling(settings):
+            with signalling(settings, settings.today() - timedelta(weeks=weeks_ago)):
                 if fault:
                     raise fault
         except Exception as raised:
@@ -48,6 +50,27 @@ def test_a_failed_run_does_not_clear_a_pending_delivery(run, web):
     run(UndeliveredError("2027-W01", ["report to a@example.com"]))
     run(InputError("Bad."))
     assert "Cleared" not in web.posts[1]["text"]
+
+
+def test_a_success_for_an_earlier_week_does_not_clear_a_failure(run, web):
+    run(InputError("Bad."), weeks_ago=1)
+    run(weeks_ago=2)
+    assert (subjects(web), web.beats) == (["Needs attention: failed run"], [START, FAILED])
+    run(weeks_ago=1)
+    assert subjects(web)[1:] == ["Cleared: failed run"]
+
+
+def test_a_failure_for_a_date_far_ahead_is_cleared_by_todays_run(run, web):
+    run(InputError("Bad."), weeks_ago=-500)
+    run()
+    assert subjects(web) == ["Needs attention: failed run", "Cleared: failed run"]
+
+
+def test_a_run_for_a_week_before_the_newest_is_no_sign_of_life(run, web, configure):
+    settings = load_settings(configure())
+    Workspace(settings).week(settings.today()).path.mkdir(parents=True)
+    run(weeks_ago=1)
+    assert web.beats == []
 
 
 def test_a_second_run_at_once_is_no_failure(run, web):
