@@ -2,7 +2,7 @@
 
 from config.errors import CallsheetError
 from config.settings import Settings
-from jobs.delivery.receipts import is_superseded, owed_for
+from jobs.delivery.receipts import WEBHOOK, is_superseded, owed_for
 from jobs.logs import log
 from pipeline.week import WeekFolder
 
@@ -13,6 +13,9 @@ def deliver(week: WeekFolder, settings: Settings, *, dry_run: bool = False) -> l
         owed = owed_for(week, settings)
     except (CallsheetError, OSError) as fault:
         return [str(fault)]
+    if dry_run and all(delivery.recipient == WEBHOOK for delivery in owed):
+        cause = "nobody in [email] is owed a message" if settings.email else "the settings have no [email] table"
+        log.info("No .eml file was written, because %s.", cause)
     if not owed:
         return []
 

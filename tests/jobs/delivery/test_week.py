@@ -186,3 +186,7 @@ def test_a_dry_run_writes_the_messages_and_tells_nobody(callsheet, workspace, co
     messages = [email.message_from_bytes(file.read_bytes(), policy=email.policy.default) for file in files]
     assert [list(attached(message)) for message in messages] == [["report.pdf"], ["calling_list.xlsx"]]
     assert post.logins == web.beats == web.posts == [] and not (workspace / "deliveries").exists()
+
+
+def test_a_dry_run_without_mail_settings_says_why_it_writes_no_message(callsheet, workspace):
+    assert "no [email] table" in callsheet(*RUN, "--dry-run", cwd=workspace).stdout
