@@ -1,6 +1,7 @@
 """Opens JSON and JSON Lines."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from pipeline.snapshot.formats.paging import Paging
 from pipeline.snapshot.formats.parquet import open_frames
 from pipeline.snapshot.formats.pieces import Contents, Request
 from pipeline.snapshot.formats.stores import hash_files
-from pipeline.snapshot.formats.text import PIECE_BYTES, check_utf8
+from pipeline.snapshot.formats.text import PIECE_BYTES, NotPlainTextError, check_utf8
 from pipeline.snapshot.formats.values import record_columns
 from pipeline.snapshot.limits import check_columns, check_fits_memory
 from pipeline.snapshot.names import fold_name
@@ -24,7 +25,7 @@ Record = dict[str, object]
 
 _ROW_KEYS = ("data", "rows", "records", "results", "items", "value", "customers")
 _DEEPEST_KEY = 3
-_BOM = b"\xef\xbb\xbf"
+_HEAD_BYTES = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -47,14 +48,15 @@ def open_json(path: Path, request: Request) -> Contents:
 def is_json_lines(path: Path, request: Request) -> bool:
     """Its first line is a whole object, and another follows or its name says so."""
     with path.open("rb") as file:
-        first, _, rest = file.read(1 << 21).removeprefix(_BOM).strip().partition(b"\n")
+        head = file.read(_HEAD_BYTES).removeprefix(BOM_UTF8).strip()
+    first, _, rest = head.replace(b"\r", b"\n").partition(b"\n")
     says_so = ".jsonl" in request.name or ".ndjson" in request.name
     return first.startswith(b"{") and first.rstrip().endswith(b"}") and (rest.lstrip().startswith(b"{") or says_so)
 
 
 def read_page(path: Path, request: Request) -> Page:
     check_fits_memory(request.name, path.stat().st_size)
-    text = path.read_bytes().removeprefix(_BOM)
+    text = path.read_bytes().removeprefix(BOM_UTF8)
     check_utf8(text, request.name)
     document = _parse(text, request.name)
     fields = dict(_fields(document))
@@ -107,8 +109,11 @@ def _frame(records: list[Record], name: str) -> pl.DataFrame:
 def _line_frames(path: Path, request: Request) -> Iterator[pl.DataFrame]:
     first = 1
     with path.open("rb") as file:
+        if b"\r{" in (head := file.readline(_HEAD_BYTES)):
+            raise NotPlainTextError(request.name, head)
+        file.seek(0)
         while lines := file.readlines(PIECE_BYTES):
-            lines[0] = lines[0].removeprefix(_BOM)
+            lines[0] = lines[0].removeprefix(BOM_UTF8)
             numbered = {number: line for number, line in enumerate(lines, first) if line.strip()}
             first += len(lines)
             if numbered:
@@ -137,14 +142,11 @@ def _parse(text: bytes, name: str, first_line: int = 1) -> object:
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as fault:
-        if (
-            fault.msg.startswith("Unterminated")
-            or not text.rstrip().endswith((b"}", b"]"))
-            or fault.pos >= len(fault.doc)
-        ):
-            raise NotReadyError(
-                f"{name} is cut off at line {first_line + fault.lineno - 1}. Export it again."
-            ) from None
-        raise InputError(f"{name} is not valid JSON at line {first_line + fault.lineno - 1}: {fault.msg}.") from None
+        line, rest = first_line + fault.lineno - 1, fault.doc[fault.pos :]
+        if rest.startswith(("//", "/*", "#")):
+            raise InputError(f"{name} has a comment at line {line}, which JSON does not allow. Remove it.") from None
+        if fault.msg.startswith("Unterminated") or not rest or not text.rstrip().endswith((b"}", b"]")):
+            raise NotReadyError(f"{name} is cut off at line {line}. Export it again.") from None
+        raise InputError(f"{name} is not valid JSON at line {line}: {fault.msg}.") from None
     except (ValueError, RecursionError):
         raise InputError(f"{name} is not JSON that can be read as a table.") from None

@@ -33,6 +33,9 @@ _TABLE_FILE = re.compile(
     r"(?!__MACOSX)(.*/)?(?!\.|readme|licen[cs]e)[^/]*\.(csv|tsv|txt|dat|jsonl?|ndjson|xls[xmb]?|parquet)", re.I
 )
 _DEEPEST_PACKING = 2
+# Comments are passed over, so that the JSON reader can name them as the fault.
+_GAP = rb"(?:\s|(?://|#)[^\r\n]*|/\*.*?\*/)*+"
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?%s(\{%s["}]|\[%s[\[\]{"])' % (_GAP, _GAP, _GAP), re.DOTALL)
 
 
 def open_file(path: Path, request: Request, depth: int = 0) -> Contents:
@@ -78,7 +81,7 @@ def _encoding(fault: NotPlainTextError) -> str:
 
 
 def is_json(path: Path) -> bool:
-    return bool(re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[\]{"])', _head(path)))
+    return bool(_JSON_START.match(_head(path)))
 
 
 def _head(path: Path) -> bytes:

@@ -15,6 +15,8 @@ SHAPES = {
     "columns and rows": json.dumps({"columns": ["id", "bill", "plan"], "data": ROWS}),
     "lines": LINES,
     "lines with NaN": LINES.replace("null", "NaN"),
+    "lines ending in CR": LINES.replace("\n", "\r"),
+    "lines ending in CRLF": LINES.replace("\n", "\r\n"),
     "lines in UTF-16": LINES.encode("utf-16"),
     "lines with BOM and blanks": "\ufeff" + LINES.replace("\n", "\r\n\r\n"),
 }
@@ -57,6 +59,9 @@ def test_a_saved_page_of_a_longer_reply_is_refused(read, envelope):
         (SHAPES["list"][:-20], NotReadyError, "cut off"),
         (LINES[:-3], NotReadyError, "cut off at line 3"),
         (LINES.replace("null", "nil"), InputError, "not valid JSON at line 2"),
+        ("// Exported on Monday\n" + SHAPES["list"], InputError, "comment at line 1"),
+        (SHAPES["list"].replace("[", "[\n/* all,\nof them */", 1), InputError, "comment at line 2"),
+        (LINES + "\n# 3 rows", InputError, "comment at line 4"),
         ('{"error": "expired", "data": []}', InputError, "error report"),
         ('{"status": "ok"}', InputError, "holds no rows"),
     ],
