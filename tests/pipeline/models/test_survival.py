@@ -99,3 +99,8 @@ def test_a_blank_or_new_value_is_in_no_segment_and_a_blank_tenure_is_average():
 @pytest.mark.parametrize("tenure", [pl.lit(None, pl.Float64), pl.lit(12.0), pl.col("plan")])
 def test_a_tenure_that_tells_nothing_gives_no_curves(tenure):
     assert fit(snapshot(500)[0].with_columns(tenure=tenure)) is None
+
+
+@pytest.mark.parametrize("name", ["Tenure (years)", "tenure-years", "tenure.yrs", "Antigüedad [años]", "TenureYears"])
+def test_the_unit_is_found_whatever_sets_it_off_in_the_name(name):
+    assert tenure_unit(pl.Series(name, [1.0, 8.0])) == "years"
