@@ -49,6 +49,11 @@ class Source(Section):
         is_clear = "@" not in rest[len(place) :] or re.match(r"([^/@]*@)?[\w.-]+(:\d+)?/", place)
         return f"{scheme}://{place.rpartition('@')[2] if is_clear else '...'}"
 
+    @property
+    def local_path(self) -> str:
+        """The path without a scheme that only says that it is a file."""
+        return re.sub(r"^sqlite:///?|^file://", "", self.path)
+
     @field_serializer("path")
     def _without_secrets(self, _: str) -> str:
         return self.public_path

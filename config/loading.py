@@ -9,6 +9,7 @@ from typing import get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from config.data import Source
 from config.errors import SettingsError
 from config.section import Section
 from config.settings import Settings
@@ -27,6 +28,14 @@ def load_settings(file: Path) -> Settings:
         return Settings.model_validate({"data": {}, "columns": {}} | written).placed_in(file.parent)
     except ValidationError as faults:
         raise SettingsError("\n".join(f"{file}: {_describe(fault)}" for fault in faults.errors())) from None
+
+
+def typed_source(path: str, **options: str | None) -> Source:
+    """A source that was given on the command line."""
+    try:
+        return Source(path=path, **options)
+    except ValidationError as faults:
+        raise SettingsError("\n".join(map(_describe, faults.errors()))) from None
 
 
 def setting_keys(section: type[Section] = Settings, prefix: str = "") -> Iterator[str]:

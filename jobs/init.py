@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from config.data import Data, Source
 from config.errors import InputError, SettingsError
+from config.loading import typed_source
 from config.settings import Costs, Settings
 from config.starter import starter_file, toml_value
 from jobs.logs import log
@@ -52,7 +53,7 @@ def init(
     if not file.strip():
         raise SettingsError("Name a file of past customers that says who left.")
     has_token = file.lower().startswith(("http://", "https://")) and bool(os.environ.get(TOKEN_VARIABLE))
-    source = Source(path=file, sheet=sheet, query=query, token_env=TOKEN_VARIABLE if has_token else None)
+    source = typed_source(file, sheet=sheet, query=query, token_env=TOKEN_VARIABLE if has_token else None)
     data = Data(snapshots=source, decimal=decimal)
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -87,7 +88,7 @@ def init(
 
 def _path_from(folder: Path, source: Source) -> str:
     """The source as the settings must name it: a file from their folder, a URL without its secrets."""
-    path = re.sub(r"^sqlite:///?|^file://", "", source.path)
+    path = source.local_path
     if "://" not in path:
         place, home = Path(path).expanduser().absolute(), folder.resolve()
         place = place.parent.resolve() / place.name

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from config.data import Source
 from config.errors import SettingsError
+from config.loading import typed_source
 from config.settings import Settings
 from jobs.logs import log
 from jobs.sources import open_source
@@ -29,7 +29,7 @@ def score(settings: Settings, file: str, out: Path) -> None:
     if out.resolve() == Path(file).resolve():
         raise SettingsError("--out names the file to be scored, which would be lost. Choose another name.")
     predictor = Workspace(settings).required_model().predictor
-    source = Source(path=file if "://" in file else str(Path(file).absolute()))
+    source = typed_source(file if "://" in file else str(Path(file).absolute()))
     with tempfile.TemporaryDirectory(prefix=".callsheet-", dir=out.parent) as folder:
         table = open_source(source, settings, Path(folder))
         cleaner = Cleaner(predictor.model.cleaning, settings.columns, table, scoring_only=True)

@@ -57,7 +57,7 @@ def _open(request: Request, settings: Data, folder: Path, as_of: date | None) ->
         case "s3":
             store: Store = S3(request.name, request.timeout)
         case None | "sqlite" | "file":
-            store, path = Disk(folder), os.path.expanduser(re.sub(r"^sqlite:///?|^file://", "", path))  # noqa: PTH111
+            store, path = Disk(folder), os.path.expanduser(request.source.local_path)  # noqa: PTH111
         case other:
             raise SettingsError(f"{other}:// cannot be read. Use a file, https://, s3://, sqlite:// or postgresql://.")
     found = locate(path, store, as_of, settings.date_order)

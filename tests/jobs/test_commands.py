@@ -74,3 +74,9 @@ def test_a_workspace_from_a_later_release_is_refused_by_name(callsheet, workspac
     file = run(workspace).path / "summary.json"
     file.write_text(file.read_text().replace('"format_version": 1', '"format_version": 99'))
     assert "later Callsheet" in callsheet("status", cwd=workspace, status=1).stderr
+
+
+@pytest.mark.parametrize("command", [["init", "--dir", "new"], ["score", "--out", "out.csv"]])
+def test_an_address_with_a_secret_is_refused_without_repeating_it(callsheet, workspace, command):
+    told = callsheet(*command, "s3://key:hunter2@bucket/customers.parquet", cwd=workspace, status=2).stderr
+    assert "no secret in it" in told and "hunter2" not in told
