@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from io import BufferedIOBase
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import IO
 
@@ -64,18 +65,23 @@ def open_file(path: Path, request: Request, depth: int = 0) -> Contents:
     try:
         return _open_plain(path, request)
     except NotPlainTextError as fault:
-        return _open_plain(_decode(path, _encoding(fault), request), request)
+        return _open_plain(_decode(path, _encoding(path, fault), request), request)
 
 
-def _encoding(fault: NotPlainTextError) -> str:
+def _encoding(path: Path, fault: NotPlainTextError) -> str:
     from charset_normalizer import from_bytes
 
+    sample = fault.sample
+    if sample.isascii() and b"\0" not in sample:
+        # Only the line ends were at fault so far, which says nothing about the letters further down.
+        with path.open(encoding="latin-1") as lines:
+            sample += "".join(islice(filterfalse(str.isascii, lines), 1000)).encode("latin-1")
     # Billing systems clip names to a length in bytes, which leaves a few broken letters in sound UTF-8.
-    letters = re.sub(r"[\0-\x7f]+", "", fault.sample.decode(errors="replace"))
-    if letters.count("\ufffd") * 2 < len(letters) and b"\0" not in fault.sample:
+    letters = re.sub(r"[\0-\x7f]+", "", sample.decode(errors="replace"))
+    if letters.count("\ufffd") * 2 < len(letters) and b"\0" not in sample:
         return "utf_8"
-    candidates = _WIDE_ENCODINGS if b"\0" in fault.sample[:40] else ["utf_8", "cp1252"]
-    if guess := from_bytes(fault.sample, cp_isolation=candidates, threshold=1, preemptive_behaviour=False).best():
+    candidates = _WIDE_ENCODINGS if b"\0" in sample[:40] else ["utf_8", "cp1252"]
+    if guess := from_bytes(sample, cp_isolation=candidates, threshold=1, preemptive_behaviour=False).best():
         return guess.encoding
     raise fault
 

@@ -87,6 +87,12 @@ def test_an_accent_far_down_a_windows_file_is_decoded(read, small_pieces):
     assert read(("id,city\n" + "1,Lima\n" * 500 + "2,Peñón\n").encode("cp1252")).rows[-1] == ("2", "Peñón")
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_an_accent_far_down_a_file_with_cr_line_ends_is_decoded(read, encoding):
+    text = "id,city\r" + f"1,{'Lima' * 250}\r" * 1500 + "2,Peñón\r"
+    assert read(text.encode(encoding)).rows[-1] == ("2", "Peñón")
+
+
 def test_ragged_rows_are_set_aside_with_their_lines_whichever_columns_are_read(read):
     found = read('Title\nid,plan,bill\n1,"two\nlines",10\n2,Plus,extra,20\n3,30\n4,Basic,40\n5,Basic,50\n')
     assert found.lines == [3, 7, 8]
