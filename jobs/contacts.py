@@ -7,7 +7,6 @@ from datetime import date
 from pathlib import Path
 
 import polars as pl
-import xxhash
 
 from config.data import Source
 from config.errors import InputError, SettingsError
@@ -16,6 +15,7 @@ from jobs.sources import open_source
 from jobs.workspace import Workspace
 from pipeline.calling.results import NOT_REACHED, OPTED_OUT, RESULT, WEEK, meaning
 from pipeline.record import Alert
+from pipeline.snapshot.formats.stores import hash_files
 from pipeline.snapshot.keys import KeySet, id_keys
 from pipeline.snapshot.names import find_column, require_column
 from pipeline.snapshot.schema import KEY
@@ -42,11 +42,11 @@ class Contacts:
 def read_contacts(workspace: Workspace, as_of: date, scratch: Path) -> Contacts:
     settings = workspace.settings
     weeks = workspace.weeks() if settings.columns.id else []
-    replaced = [WeekFolder(path) for path in sorted(workspace.replaced.glob("*"))]
+    editions = [*weeks, *map(WeekFolder, sorted(workspace.replaced.glob("*")))]
     tables: dict[str, Table] = {}
     alerts: list[Alert] = []
     results = [pl.DataFrame(schema=_RESULTS)]
-    for file in _result_files(settings, [*weeks, *replaced]) if settings.columns.id else ():
+    for file in _result_files(settings, editions) if settings.columns.id else ():
         source = Source(path=str(file))
         table = open_table(source, settings.data, settings.folder, scratch, wanted=["customer_id", RESULT])
         tables[f"results {len(tables) + 1}"] = table
@@ -54,7 +54,7 @@ def read_contacts(workspace: Workspace, as_of: date, scratch: Path) -> Contacts:
         alerts += _unusable(table, results[-1])
     answered = pl.concat(results)
 
-    remembered = [pl.read_parquet(week.path / OPT_OUTS, glob=False) for week in _with_opt_outs(weeks, replaced)]
+    remembered = [pl.read_parquet(file, glob=False) for week in editions if (file := week.path / OPT_OUTS).exists()]
     opted_out = pl.concat([answered.filter(pl.col(RESULT) == OPTED_OUT).select(KEY), *remembered]).unique().sort(KEY)
     refused = opted_out[KEY]
     if settings.data.do_not_call:
@@ -78,17 +78,13 @@ def read_do_not_call(table: Table, settings: Settings) -> pl.Series:
 
 def seal_workbook(week: WeekFolder) -> None:
     """Lets later weeks pass over a workbook that nobody has written in."""
-    (week.path / _SEAL).write_text(_fingerprint(week.workbook))
-
-
-def _fingerprint(file: Path) -> str:
-    return xxhash.xxh3_128_hexdigest(file.read_bytes())
+    (week.path / _SEAL).write_text(hash_files([week.workbook]))
 
 
 def _result_files(settings: Settings, weeks: Sequence[WeekFolder]) -> Iterator[Path]:
     for week in weeks:
         seal = week.path / _SEAL
-        if week.workbook.exists() and (not seal.exists() or seal.read_text() != _fingerprint(week.workbook)):
+        if week.workbook.exists() and (not seal.exists() or seal.read_text() != hash_files([week.workbook])):
             yield week.workbook
     handed_back = sorted((settings.folder / settings.calling.results).rglob("*"))
     yield from (
@@ -129,10 +125,6 @@ def _unusable(table: Table, results: pl.DataFrame) -> Iterator[Alert]:
         advice = "Keep the workbook's `week` column, or put the week, such as 2027-W01, in the file's name."
         message = f"{table.name} does not say which week it is about, so nobody in it returns to the list. {advice}"
         yield Alert(kind="call_results", subject=table.name, message=message)
-
-
-def _with_opt_outs(weeks: Sequence[WeekFolder], replaced: Sequence[WeekFolder]) -> list[WeekFolder]:
-    return [week for week in [*weeks, *replaced] if (week.path / OPT_OUTS).exists()]
 
 
 def _cooling(weeks: Sequence[WeekFolder], answered: pl.DataFrame, settings: Settings, as_of: date) -> KeySet:

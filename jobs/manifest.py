@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 
 from config.settings import Settings
-from jobs.logs import log
 from pipeline.snapshot.table import Table
 from pipeline.summary import InputFile, Manifest
 
@@ -22,7 +21,6 @@ class Stopwatch:
     def lap(self, stage: str) -> None:
         now = time.perf_counter()
         self.timings[stage], self._since = round(now - self._since, 3), now
-        log.debug("%s: %.1f s", stage, self.timings[stage])
 
 
 def make_manifest(settings: Settings, tables: Mapping[str, Table], content: str, watch: Stopwatch) -> Manifest:

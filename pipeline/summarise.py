@@ -6,6 +6,7 @@ from typing import Literal
 from config.settings import Costs, Settings
 from pipeline.calling import economics
 from pipeline.models.findings import Segment
+from pipeline.models.metrics import ratio
 from pipeline.models.model import Model
 from pipeline.monitoring.results import Monitoring
 from pipeline.partitions.tally import Group, SegmentTally, Tally
@@ -56,7 +57,7 @@ def summarise(
 ) -> Summary:
     costs, assumptions, population = settings.costs, _assumptions(tally, settings), _population(tally, settings.costs)
     listed = _calling_list(tally, assumptions, costs)
-    fraction = _share(listed.calls, tally.reachable.customers)
+    fraction = ratio(listed.calls, tally.reachable.customers)
     at_random = Group(listed.calls, tally.reachable.leavers * fraction, tally.reachable.at_risk * fraction)
     groups = {"nobody": Group(), "everybody": tally.reachable, "half": tally.likely, "random": at_random}
     segments = zip(model.segments, tally.segments.each, strict=True)
@@ -95,10 +96,6 @@ def summarise(
     )
 
 
-def _share(part: float, whole: float) -> float:
-    return part / whole if whole else 0.0
-
-
 def _forecast(group: Group, costs: Costs) -> Forecast:
     return economics.forecast(group.customers, group.leavers, group.at_risk, costs)
 
@@ -110,7 +107,7 @@ def _assumptions(tally: Tally, settings: Settings) -> Assumptions:
         currency=costs.currency.upper(),
         offer=costs.offer,
         lost_customer=costs.lost_customer,
-        mean_loss=_share(tally.losses.total, tally.losses.count) if is_formula else float(costs.lost_customer),
+        mean_loss=ratio(tally.losses.total, tally.losses.count) if is_formula else float(costs.lost_customer),
         save_rate=costs.save_rate,
         placeholders=costs.are_placeholders,
         capacity=settings.calling.capacity,
@@ -126,7 +123,7 @@ def _population(tally: Tally, costs: Costs) -> Population:
         customers=tally.present.customers,
         callable=tally.reachable.customers,
         expected_leavers=tally.present.leavers,
-        mean_risk=_share(tally.present.leavers, tally.present.customers),
+        mean_risk=ratio(tally.present.leavers, tally.present.customers),
         highest_risk=tally.highest_risk.value,
         best_call=economics.expected_gain(tally.most_at_risk.value, costs, calls=0),
         money_at_risk=tally.present.at_risk,
@@ -136,16 +133,16 @@ def _population(tally: Tally, costs: Costs) -> Population:
 
 def _calling_list(tally: Tally, assumptions: Assumptions, costs: Costs) -> CallingList:
     called, plan = tally.called, _forecast(tally.called, costs)
-    mean_risk = _share(called.leavers, called.customers)
-    usual_risk = _share(tally.reachable.leavers, tally.reachable.customers)
+    mean_risk = ratio(called.leavers, called.customers)
+    usual_risk = ratio(tally.reachable.leavers, tally.reachable.customers)
     return CallingList(
         **dict(plan),
         control=tally.decisions["control"],
         threshold=economics.threshold(costs, assumptions.mean_loss),
         break_even_save_rate=economics.break_even_save_rate(plan, costs),
         mean_risk=mean_risk if plan.calls else None,
-        lift=_share(mean_risk, usual_risk) if plan.calls else None,
-        share_of_leavers=_share(called.leavers, tally.present.leavers) if plan.calls else None,
+        lift=ratio(mean_risk, usual_risk) if plan.calls else None,
+        share_of_leavers=ratio(called.leavers, tally.present.leavers) if plan.calls else None,
         empty_because=None if plan.calls else _why_empty(tally),
     )
 

@@ -116,7 +116,7 @@ def _tenure_words(condition: Condition, values: pl.Series) -> str:
 
 def _number_words(condition: Condition, values: pl.Series) -> str:
     name, span = label(condition.column), _range_words(condition, values)
-    if values.drop_nulls().is_in([0.0, 1.0]).all():
+    if is_flag(values):
         return _level_words(name, ["no" if condition.above is None else "yes"])
     is_count = name.endswith("s") and not name.endswith(("ss", "us")) and are_whole(values)
     if not is_count or (values < 0).any():
@@ -135,6 +135,10 @@ def _range_words(condition: Condition, values: pl.Series) -> str:
         return f"up to {_digits(up_to)}"
     assert above is not None
     return f"{math.floor(above) + 1} or more" if are_whole(values) and 0 <= above < 10 else f"over {_digits(above)}"
+
+
+def is_flag(values: pl.Series) -> bool:
+    return values.dtype.is_numeric() and values.drop_nulls().is_in([0.0, 1.0]).all()
 
 
 def are_whole(values: pl.Series) -> bool:

@@ -40,15 +40,13 @@ def log_loss(risk: Floats, left: Flags, weights: Floats | None = None) -> float:
     return float(np.average(-np.log(np.maximum(foreseen, 1e-15)), weights=weights))
 
 
-def calibration_bins(
-    risk: Floats, left: Flags, weights: Floats | None = None, bins: int = 10
-) -> tuple[CalibrationBin, ...]:
-    """Foreseen against observed churn in bins of equal weight, by rising risk. Equal risks share a bin."""
+def calibration_bins(risk: Floats, left: Flags, weights: Floats | None = None) -> tuple[CalibrationBin, ...]:
+    """Foreseen against observed churn in ten bins of equal weight, by rising risk. Equal risks share a bin."""
     weights = _or_ones(weights, left)
     risk, left, weights = risk[weights > 0], left[weights > 0], weights[weights > 0]
     if not len(risk):
         return ()
-    cuts = np.quantile(risk, np.arange(1, bins) / bins, weights=weights, method="inverted_cdf")
+    cuts = np.quantile(risk, np.arange(1, 10) / 10, weights=weights, method="inverted_cdf")
     slots = np.searchsorted(cuts, risk)
     return tuple(
         CalibrationBin(
@@ -67,6 +65,11 @@ def share_estimate(flags: Flags, weights: Floats) -> Estimate:
     middle = (share + pull / 2) / (1 + pull)
     reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
     return Estimate(value=share, low=max(middle - reach, 0.0), high=min(middle + reach, 1.0))
+
+
+def ratio(part: float, whole: float) -> float:
+    """0 where there is no whole."""
+    return float(part / whole) if whole else 0.0
 
 
 def effective_size(weights: Floats) -> float:

@@ -18,11 +18,11 @@ from pipeline.models.scorer import Scorer
 from pipeline.models.segments import find_segments
 from pipeline.models.survival import Survival, fit_survival
 from pipeline.snapshot.history import History
+from pipeline.snapshot.profiling.learning import LEAST_BILLS
 from pipeline.snapshot.schema import KEY, LEFT, WEIGHT
 from pipeline.week import EXPECTED_BILL, FOLD, RISK, ROW
 
 TRAINING_STEPS = CHURN_STEPS + 2
-FEWEST_BILLS = 20
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def train_model(history: History, settings: Settings, as_of: date, progress: Cal
         rows = rows.with_columns(pl.col(ROW).alias(KEY)).sort(KEY, LEFT)
 
     progress("Fitting bills")
-    has_bills = cleaning.bill is not None and history.bill_frame[cleaning.bill].count() >= FEWEST_BILLS
+    has_bills = cleaning.bill is not None and history.bill_frame[cleaning.bill].count() >= LEAST_BILLS
     bills = fit_bills(history.bill_frame, cleaning, settings.model.bill) if has_bills else None
     expected = [pl.Series(EXPECTED_BILL, Scorer(bills.model.card).score(rows))] if bills else []
     frame = with_bill_filled(rows.with_columns(expected), cleaning)

@@ -1,5 +1,6 @@
 """Stops a run whose snapshot cannot be this week's customers, and says how to go ahead if it is meant."""
 
+import glob
 from collections import Counter
 from collections.abc import Collection
 from datetime import date
@@ -25,7 +26,7 @@ def check_source(
     """What can be told before a row is read. `previous` is the last published week before this one."""
     source, most = settings.data.snapshots.path, settings.data.max_age_days
     # On the first run, a file that the settings name outright is meant, however old it is.
-    is_meant = previous is None and not {"*", "?", "["} & set(source)
+    is_meant = previous is None and not glob.has_magic(source)
     if table.dated and not is_meant and (age := (as_of - table.dated).days) > most:
         why = f"The snapshot is stale: {table.name} is dated {table.dated}, {age} days before {as_of}"
         _stop("stale", accept, f"{why} (data.max_age_days is {most}). Export a new one.", NotReadyError)

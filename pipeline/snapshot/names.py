@@ -42,6 +42,5 @@ def require_column(table: Table, name: str, role: str) -> str:
 def quoted(names: Iterable[str]) -> str:
     """The first few names, for a message."""
     each = [repr(name[:80]) for name in names]
-    return ", ".join(each[:_MOST_QUOTED]) + (
-        f" and {len(each) - _MOST_QUOTED} more" if len(each) > _MOST_QUOTED else ""
-    )
+    rest = len(each) - _MOST_QUOTED
+    return ", ".join(each[:_MOST_QUOTED]) + (f" and {rest} more" if rest > 0 else "")

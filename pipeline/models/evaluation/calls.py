@@ -10,6 +10,7 @@ from config.settings import Costs
 from pipeline.arrays import Flags, Floats
 from pipeline.calling.economics import expected_gain, threshold
 from pipeline.models.findings import Segment
+from pipeline.models.metrics import ratio
 from pipeline.models.segments import memberships
 from pipeline.record import Record
 
@@ -38,23 +39,23 @@ class Confusion(Record):
 
     @property
     def precision(self) -> float:
-        return _ratio(self.reached, self.calls)
+        return ratio(self.reached, self.calls)
 
     @property
     def recall(self) -> float:
-        return _ratio(self.reached, self.reached + self.missed)
+        return ratio(self.reached, self.reached + self.missed)
 
     @property
     def f1(self) -> float:
-        return _ratio(2 * self.reached, self.calls + self.reached + self.missed)
+        return ratio(2 * self.reached, self.calls + self.reached + self.missed)
 
     @property
     def false_alarm_rate(self) -> float:
-        return _ratio(self.wasted, self.wasted + self.spared)
+        return ratio(self.wasted, self.wasted + self.spared)
 
     @property
     def lift(self) -> float:
-        return _ratio(self.recall, self.share_called)
+        return ratio(self.recall, self.share_called)
 
 
 class Cut(Confusion):
@@ -158,8 +159,8 @@ def _recall(name: str, members: Flags, called: Flags, outcomes: Outcomes) -> Seg
     return SegmentRecall(
         name=name,
         share=weights.sum() / outcomes.weights.sum(),
-        churn_rate=_ratio(leavers, weights.sum()),
-        recall=_ratio(weights[outcomes.left & called].sum(), leavers),
+        churn_rate=ratio(leavers, weights.sum()),
+        recall=ratio(weights[outcomes.left & called].sum(), leavers),
         lost=outcomes.lost(members),
     )
 
@@ -167,8 +168,4 @@ def _recall(name: str, members: Flags, called: Flags, outcomes: Outcomes) -> Seg
 def _average_precision(risk: Floats, outcomes: Outcomes) -> float:
     _, tie = np.unique(-risk, return_inverse=True)
     leavers, customers = np.bincount(tie, outcomes.weights * outcomes.left), np.bincount(tie, outcomes.weights)
-    return _ratio(leavers @ (leavers.cumsum() / customers.cumsum()), leavers.sum())
-
-
-def _ratio(part: float, whole: float) -> float:
-    return float(part / whole) if whole else 0.0
+    return ratio(leavers @ (leavers.cumsum() / customers.cumsum()), leavers.sum())

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from pipeline.arrays import Floats
-from pipeline.models.conditions import holds, in_words
+from pipeline.models.conditions import holds, in_words, is_flag
 from pipeline.models.findings import Condition, Tariff, TariffLine
 from pipeline.models.fitting.pricing import plan_column
 from pipeline.models.scorecard import Axis, Lookup, NumberAxis, Scorecard, Slope
@@ -47,13 +47,9 @@ def _levels(column: pl.Series) -> list[str]:
     return column.dtype.categories[:-1].to_list()
 
 
-def _is_flag(column: pl.Series) -> bool:
-    return column.dtype == pl.Float64 and column.drop_nulls().is_in([0.0, 1.0]).all()
-
-
 def _fixed_part(slope: Slope, frame: pl.DataFrame) -> Lookup:
     """What a slope adds at no usage. On an input of 0 and 1, the slope itself is a fee."""
-    if _is_flag(frame[slope.input]):
+    if is_flag(frame[slope.input]):
         return Lookup(axes=(NumberAxis(input=slope.input, cuts=(0,)),), values=(0, slope.per_unit[0], 0))
     return Lookup(axes=(slope.by,) if slope.by else (), values=[rate * (slope.low or 0) for rate in slope.per_unit])
 
@@ -90,7 +86,7 @@ def _fee_line(
     if first.levels:
         words, against = first.levels[0], references[column]
     else:
-        words, against = ("yes", "no") if _is_flag(frame[column]) else (f"over {first.above:.12g}", "")
+        words, against = ("yes", "no") if is_flag(frame[column]) else (f"over {first.above:.12g}", "")
     if others or not against:
         words += "".join(_aside(other, frame) for other in others)
         return TariffLine(column=column, kind="other", label=words, amount=amount, typical=typical)
@@ -102,7 +98,7 @@ def _rate_lines(slopes: Sequence[Slope], frame: pl.DataFrame, plan: str | None) 
     changes: dict[tuple[str, Whom], dict[float, float]] = defaultdict(dict)
     for slope in slopes:
         for whom, slot in _slot_conditions(slope.by, frame):
-            if slope.per_unit[slot] and not _is_flag(frame[slope.input]):
+            if slope.per_unit[slot] and not is_flag(frame[slope.input]):
                 changes[slope.input, whom][-np.inf if slope.low is None else slope.low] = slope.per_unit[slot]
     for (name, whom), by_knot in changes.items():
         if not (applies := frame.select(holds(whom)).to_series().to_numpy()).any():

@@ -9,7 +9,7 @@ import polars as pl
 from pipeline.snapshot.numbers import NULL_SPELLINGS, means_no_number, parse_numbers
 from pipeline.snapshot.spelling import word_set, words_in
 
-Kind = Literal["number", "category", "empty", "constant", "date", "id", "personal", "text", "reserved"]
+Kind = Literal["number", "category", "empty", "constant", "date", "id", "personal", "text"]
 
 UNUSABLE: dict[Kind, str] = {
     "empty": "it is empty",
@@ -18,7 +18,6 @@ UNUSABLE: dict[Kind, str] = {
     "id": "it is a row number or a second id",
     "personal": "it is personal",
     "text": "it is free text, or has too many different values",
-    "reserved": "its name has a special meaning in formulas; rename it",
 }
 FEW_VALUES = 20
 

@@ -64,8 +64,6 @@ def _kind(text: pl.Series, roles: Roles) -> Kind:
             raise SettingsError(
                 f"{text.name!r} is named as the bill, the tenure or in columns.valid, but does not hold numbers."
             )
-    if text.name.startswith(("__", "^")) or text.name == "*":
-        return "reserved"
     kind = kind_of(text)
     if kind in ("empty", "constant"):
         return kind
