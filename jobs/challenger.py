@@ -5,7 +5,7 @@ from datetime import date
 
 import polars as pl
 
-from jobs.past import read
+from jobs.monitoring.past import read
 from jobs.training import store_model
 from jobs.workspace import StoredModel, Workspace
 from pipeline.models.training import train_model

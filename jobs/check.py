@@ -16,7 +16,7 @@ from jobs.delivery.receipts import WEBHOOK_VARIABLE
 from jobs.delivery.smtp import MailServer
 from jobs.delivery.web import HEARTBEAT_VARIABLE, secret_url
 from jobs.logs import log
-from jobs.outcomes import read_cancellations
+from jobs.monitoring.outcomes import read_cancellations
 from jobs.sources import loss_rule, open_history, open_source
 from jobs.timetable import next_run
 from jobs.workspace import StoredModel, Workspace

@@ -26,6 +26,8 @@ app = typer.Typer(
 DEFAULT_CONFIG = Path("callsheet.toml")
 Config = Annotated[Path, typer.Option(metavar="PATH", help="The settings file; its folder is the workspace.")]
 AsOf = Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="Default: today.")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet.")]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="For text such as cp1250 or cp1251.")]
 Json = Annotated[bool, typer.Option("--json", help="Log JSON lines to standard error.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show progress even with no terminal.")]
 
@@ -58,14 +60,26 @@ def init(
     churned: Annotated[str | None, typer.Option(metavar="COL", help="The column that says who left.")] = None,
     left: Annotated[list[str] | None, typer.Option(metavar="VALUE", help='Its value that means "left".')] = None,
     bill: Annotated[str | None, typer.Option(metavar="COL", help="The recurring bill.")] = None,
-    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet.")] = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
     query: Annotated[str | None, typer.Option(metavar="SQL", help="The query, where FILE is a database.")] = None,
     decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark, if it is in doubt.")] = None,
 ) -> None:
     """Profile a labelled file and write settings that run as they are."""
     from jobs.init import init
 
-    init(file, folder, id=id, churned=churned, left=left or (), bill=bill, sheet=sheet, query=query, decimal=decimal)
+    init(
+        file,
+        folder,
+        id=id,
+        churned=churned,
+        left=left or (),
+        bill=bill,
+        sheet=sheet,
+        query=query,
+        decimal=decimal,
+        encoding=encoding,
+    )
 
 
 @app.command()
@@ -121,6 +135,8 @@ def run(
 def score(
     file: str,
     out: Annotated[Path, typer.Option("--out", metavar="OUT", help="A .csv or .parquet file to write.")],
+    sheet: Sheet = None,
+    encoding: Encoding = None,
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Score any file with the current model."""
@@ -128,7 +144,7 @@ def score(
     settings = _settings(config)
     from jobs.score import score
 
-    score(settings, file, out)
+    score(settings, file, out, sheet, encoding)
 
 
 @app.command()

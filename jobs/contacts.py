@@ -11,7 +11,7 @@ import polars as pl
 from config.data import Source
 from config.errors import InputError, SettingsError
 from config.settings import Settings
-from jobs.sources import open_source
+from jobs.sources import id_column, open_source
 from jobs.workspace import Workspace
 from pipeline.calling.results import NOT_REACHED, OPTED_OUT, RESULT, WEEK, meaning
 from pipeline.record import Alert
@@ -66,7 +66,7 @@ def read_contacts(workspace: Workspace, as_of: date, scratch: Path) -> Contacts:
 def read_do_not_call(table: Table, settings: Settings) -> pl.Series:
     if settings.columns.id is None:
         raise SettingsError("data.do_not_call needs columns.id: without ids nobody can be withheld.")
-    column = find_column(table.columns, settings.columns.id) or find_column(table.columns, "customer_id")
+    column = id_column(table, settings)
     # A bare list has no header, so what looks like one may be the first id.
     is_bare = column is None and len(table.columns) == 1
     column = column or (table.columns[0] if is_bare else require_column(table, settings.columns.id, "the id"))

@@ -46,6 +46,7 @@ def init(
     decimal: Mark | None = None,
     sheet: str | None = None,
     query: str | None = None,
+    encoding: str | None = None,
 ) -> None:
     target = folder / "callsheet.toml"
     if target.exists():
@@ -53,7 +54,9 @@ def init(
     if not file.strip():
         raise SettingsError("Name a file of past customers that says who left.")
     has_token = file.lower().startswith(("http://", "https://")) and bool(os.environ.get(TOKEN_VARIABLE))
-    source = typed_source(file, sheet=sheet, query=query, token_env=TOKEN_VARIABLE if has_token else None)
+    source = typed_source(
+        file, sheet=sheet, query=query, encoding=encoding, token_env=TOKEN_VARIABLE if has_token else None
+    )
     data = Data(snapshots=source, decimal=decimal)
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -37,6 +37,6 @@ def render(week: WeekFolder, summary: Summary, plan: Plan, settings: Settings) -
         write_workbook(next(ranked_calls(plan)).with_columns(pl.lit(summary.week).alias(WEEK)), week.workbook, summary)
         seal_workbook(week)
     if missing := write_page(week.path / "report.html", report_html(summary, settings)):
-        summary = summary.model_copy(update={"alerts": (*summary.alerts, missing)})
+        summary = summary.with_alerts(missing)
     (week.path / "drift.html").write_text(drift_html(summary, settings), encoding="utf-8")
     return summary

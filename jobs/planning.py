@@ -1,15 +1,17 @@
-"""Gets a week ready to be scored: which model, and who is withheld."""
+"""Gets a week ready to be scored: its sources, its model, and who is withheld."""
 
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
 import numpy as np
 
 from config.settings import Columns, Settings
-from jobs.contacts import Contacts
+from jobs.contacts import Contacts, read_contacts
 from jobs.logs import log
-from jobs.outcomes import Cancellations
-from jobs.sources import loss_rule
+from jobs.monitoring.outcomes import Cancellations, read_cancellations
+from jobs.sources import loss_rule, open_source
 from jobs.workspace import StoredModel, Workspace
 from pipeline.calling.selection import Withheld
 from pipeline.models.reasons import Reasons
@@ -23,8 +25,28 @@ from pipeline.snapshot.table import Table
 from pipeline.week import week_name
 
 
-def model_for_week(workspace: Workspace, as_of: date, throwaway: Path | None, *, report: bool) -> StoredModel:
-    """Trains where there is no model, or none that follows the settings. A dry run trains into `throwaway`."""
+@dataclass(frozen=True)
+class Sources:
+    snapshot: Table
+    contacts: Contacts
+    cancellations: Cancellations | None
+
+    @property
+    def tables(self) -> dict[str, Table]:
+        feed = {"cancellations": self.cancellations.table} if self.cancellations else {}
+        return {"snapshot": self.snapshot, **feed, **self.contacts.tables}
+
+
+def load_sources(workspace: Workspace, as_of: date, scratch: Path) -> Sources:
+    settings = workspace.settings
+    with ThreadPoolExecutor(1) as meanwhile:
+        snapshot = meanwhile.submit(open_source, settings.data.snapshots, settings, scratch, as_of)
+        contacts, cancellations = read_contacts(workspace, as_of, scratch), read_cancellations(settings, scratch, as_of)
+        return Sources(snapshot.result(), contacts, cancellations)
+
+
+def model_for_week(workspace: Workspace, as_of: date, *, report: bool) -> StoredModel:
+    """Trains where there is no model, or none that follows the settings."""
     choice = workspace.choice(before=week_name(as_of))
     if choice:
         stored = workspace.model(choice.model)
@@ -39,8 +61,8 @@ def model_for_week(workspace: Workspace, as_of: date, throwaway: Path | None, *,
     # Only training needs scikit-learn, which takes a second to import.
     from jobs.training import fit_and_store
 
-    stored = fit_and_store(workspace, as_of, throwaway or workspace.models, report=report and not throwaway)
-    if not throwaway:
+    stored = fit_and_store(workspace, as_of, report=report)
+    if not workspace.dry_run:
         workspace.use(stored.facts.id)
     return stored
 
@@ -54,13 +76,12 @@ def _uses_shown_column(stored: StoredModel, columns: Columns) -> bool:
 def make_plan(
     settings: Settings,
     stored: StoredModel,
-    snapshot: Table,
-    contacts: Contacts,
-    cancellations: Cancellations | None,
+    sources: Sources,
     shelf: Shelf,
     scratch: Path,
     as_of: date,
 ) -> Plan:
+    snapshot, contacts, cancellations = sources.snapshot, sources.contacts, sources.cancellations
     loss = loss_rule(settings, stored, scratch, as_of, snapshot)
     cleaner = Cleaner(stored.model.cleaning, settings.columns, snapshot, numbers=loss.extra_columns)
     left = cancellations.left[KEY].to_numpy() if cancellations else np.zeros(0, dtype=np.uint64)

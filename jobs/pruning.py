@@ -15,6 +15,9 @@ def prune(workspace: Workspace, as_of: date) -> None:
     settings = workspace.settings
     if settings.storage.keep_weeks is None:
         return
+    # One run with a date mistyped into the future must not make every real week look old.
+    trusted = [week.summary.as_of + timedelta(weeks=4) for week in workspace.weeks()[-2:-1]]
+    as_of = min(as_of, max([settings.today(), *trusted]))
     horizon = settings.model.horizon_days
     needed_days = horizon + max(horizon, settings.cooldown_days) + 28
     oldest_kept = week_name(as_of - timedelta(days=min(max(7 * settings.storage.keep_weeks, needed_days), 36_500)))

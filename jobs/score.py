@@ -21,7 +21,7 @@ from pipeline.spreadsheets import write_csv
 from pipeline.week import EXPECTED_BILL, RISK
 
 
-def score(settings: Settings, file: str, out: Path) -> None:
+def score(settings: Settings, file: str, out: Path, sheet: str | None, encoding: str | None) -> None:
     if out.suffix.lower() not in (".csv", ".parquet"):
         raise SettingsError(f"--out must end in .csv or .parquet, and {out.name} does not.")
     if not out.parent.is_dir():
@@ -29,7 +29,7 @@ def score(settings: Settings, file: str, out: Path) -> None:
     if out.resolve() == Path(file).resolve():
         raise SettingsError("--out names the file to be scored, which would be lost. Choose another name.")
     predictor = Workspace(settings).required_model().predictor
-    source = typed_source(file if "://" in file else str(Path(file).absolute()))
+    source = typed_source(file if "://" in file else str(Path(file).absolute()), sheet=sheet, encoding=encoding)
     with tempfile.TemporaryDirectory(prefix=".callsheet-", dir=out.parent) as folder:
         table = open_source(source, settings, Path(folder))
         cleaner = Cleaner(predictor.model.cleaning, settings.columns, table, scoring_only=True)

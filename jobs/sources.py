@@ -10,7 +10,7 @@ from config.errors import InputError, SettingsError
 from config.settings import Settings
 from jobs.workspace import StoredModel
 from pipeline.calling.loss import SETTING, LossRule
-from pipeline.snapshot.names import require_column
+from pipeline.snapshot.names import find_column, require_column
 from pipeline.snapshot.sources import open_table
 from pipeline.snapshot.table import Table
 
@@ -23,6 +23,11 @@ def open_source(source: Source, settings: Settings, scratch: Path, as_of: date |
 
 def open_history(settings: Settings, scratch: Path, as_of: date) -> Table:
     return open_source(settings.data.history or settings.data.snapshots, settings, scratch, as_of)
+
+
+def id_column(table: Table, settings: Settings) -> str | None:
+    """In a list about customers, the id goes by its name in the snapshot or in the calling list."""
+    return find_column(table.columns, settings.columns.id or "") or find_column(table.columns, "customer_id")
 
 
 def loss_rule(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from datetime import date
-from pathlib import Path
 
 from config.settings import Settings
 from jobs.files import publish_folder
@@ -21,12 +20,12 @@ def train(settings: Settings, as_of: date) -> StoredModel:
     workspace = Workspace(settings)
     check_look(settings)
     with workspace.lock():
-        stored = fit_and_store(workspace, as_of, workspace.models, report=True)
+        stored = fit_and_store(workspace, as_of, report=True)
         workspace.use(stored.path.name)
     return stored
 
 
-def fit_and_store(workspace: Workspace, as_of: date, folder: Path, *, report: bool) -> StoredModel:
+def fit_and_store(workspace: Workspace, as_of: date, *, report: bool) -> StoredModel:
     settings = workspace.settings
     with workspace.scratch() as scratch, progress("Training", TRAINING_STEPS + EVALUATION_STEPS + 2) as step:
         step("Reading the history")
@@ -38,7 +37,7 @@ def fit_and_store(workspace: Workspace, as_of: date, folder: Path, *, report: bo
         for column in history.cleaning.left_out:
             # A leak is named even where nobody watches, since leaving it out overrules the user's file.
             (log.warning if column.leak else log.info)("Left out %r: %s", column.column, column.reason)
-        stored = store_model(workspace, train_model(history, settings, as_of, step), report, folder, step)
+        stored = store_model(workspace, train_model(history, settings, as_of, step), report, step)
     facts = stored.facts
     log.info("Trained model %s (%s) on %s customers.", facts.id, facts.kind, f"{facts.history_rows:,}")
     log.info("Held-out AUC %.3f (%.3f to %.3f).", facts.baseline.value, facts.baseline.low, facts.baseline.high)
@@ -51,12 +50,11 @@ def store_model(
     workspace: Workspace,
     trained: Trained,
     report: bool,
-    folder: Path | None = None,
     step: Callable[[str], None] = lambda _: None,
 ) -> StoredModel:
     """Stores a model without making it the current one. Its id comes from its content."""
     settings, model = workspace.settings, trained.model
-    target = (folder or workspace.models) / model.id
+    target = workspace.new_models / model.id
     with workspace.scratch() as scratch:
         staged = StoredModel(scratch / model.id)
         staged.path.mkdir()

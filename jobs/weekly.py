@@ -9,17 +9,15 @@ from pathlib import Path
 
 from config.settings import Settings
 from jobs.cluster import workplace
-from jobs.contacts import OPT_OUTS, read_contacts
+from jobs.contacts import OPT_OUTS
 from jobs.delivery.week import deliver
 from jobs.files import publish_folder
 from jobs.logs import log
 from jobs.manifest import Stopwatch, make_manifest
-from jobs.monitoring import monitor
-from jobs.outcomes import read_cancellations
+from jobs.monitoring.week import monitor
 from jobs.pages import render
-from jobs.planning import make_plan, model_for_week
+from jobs.planning import load_sources, make_plan, model_for_week
 from jobs.pruning import prune
-from jobs.sources import open_source
 from jobs.workspace import Workspace
 from pipeline.partitions.gathering import gather, write_list
 from pipeline.partitions.snapshot_pass import score_and_select
@@ -49,16 +47,15 @@ class Outcome:
 
 
 def run_week(settings: Settings, options: Options) -> Outcome:
-    workspace = Workspace(settings)
+    workspace = Workspace(settings, dry_run=options.dry_run)
     week = workspace.week(options.as_of)
     with workspace.lock(), workspace.scratch() as scratch:
         if options.dry_run:
-            shutil.rmtree(settings.folder / "dry-run", ignore_errors=True)
-            week = WeekFolder(settings.folder / "dry-run" / week.path.name)
+            shutil.rmtree(workspace.trial, ignore_errors=True)
+            week = WeekFolder(workspace.trial / week.path.name)
         if week.path.exists() and not options.redo:
-            log.warning(
-                "%s is already published; only pending deliveries are sent. --redo rebuilds it.", week.path.name
-            )
+            name = week.path.name
+            log.warning("%s is already published; only pending deliveries are sent. --redo rebuilds it.", name)
         else:
             publish_folder(_build(workspace, options, scratch).path, week.path, keep_earlier_in=workspace.replaced)
             _announce(week, settings, options)
@@ -77,36 +74,28 @@ def _build(workspace: Workspace, options: Options, scratch: Path) -> WeekFolder:
         check_look(settings)
 
     with workplace(settings, scratch, options.cluster) as (mapper, shelf), ThreadPoolExecutor(1) as meanwhile:
-        snapshot = open_source(settings.data.snapshots, settings, scratch, as_of)
-        check_source(snapshot, settings, as_of, previous, options.accept)
-        contacts = read_contacts(workspace, as_of, scratch)
-        cancellations = read_cancellations(settings, scratch, as_of)
+        sources = load_sources(workspace, as_of, scratch)
+        check_source(sources.snapshot, settings, as_of, previous, options.accept)
         watch.lap("load")
 
-        stored = model_for_week(workspace, as_of, scratch if options.dry_run else None, report=options.pages)
+        stored = model_for_week(workspace, as_of, report=options.pages)
+        plan = make_plan(settings, stored, sources, shelf, scratch, as_of)
         watch.lap("model")
 
-        plan = make_plan(settings, stored, snapshot, contacts, cancellations, shelf, scratch, as_of)
         tally = score_and_select(plan, mapper)
-        rows, content = row_counts(tally), f"{tally.content % 2**64:016x}"
-        check_content(rows, content, plan.read_inputs, previous, options.accept)
-        gather(plan, week)
+        rows = row_counts(tally)
+        check_content(rows, tally.fingerprint, plan.read_inputs, previous, options.accept)
         listing = meanwhile.submit(write_list, plan, week)
-        contacts.opted_out.write_parquet(week.path / OPT_OUTS)
-        watch.lap("score and select")
+        gather(plan, week)
+        sources.contacts.opted_out.write_parquet(week.path / OPT_OUTS)
+        watch.lap("clean, score and select")
 
-        watcher = workspace.without_retraining() if options.dry_run else workspace
-        monitoring = monitor(watcher, week, earlier, stored, as_of, cancellations, rows, scratch)
-        monitoring = monitoring.model_copy(update={"alerts": (*monitoring.alerts, *contacts.alerts)})
+        monitoring = monitor(workspace, week, earlier, stored, as_of, sources.cancellations, rows, scratch)
         watch.lap("monitor")
 
-        tables = {
-            "snapshot": snapshot,
-            **contacts.tables,
-            **({"cancellations": cancellations.table} if cancellations else {}),
-        }
-        manifest = make_manifest(settings, tables, content, watch)
+        manifest = make_manifest(settings, sources.tables, tally.fingerprint, watch)
         summary = summarise(tally, stored.model, monitoring, manifest, previous, settings, as_of)
+        summary = summary.with_alerts(*sources.contacts.alerts)
         if options.pages:
             summary = render(week, summary, plan, settings)
         listing.result()

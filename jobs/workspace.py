@@ -72,17 +72,15 @@ class StoredModel:
 
 
 class Workspace:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, *, dry_run: bool = False) -> None:
+        self.settings, self.dry_run = settings, dry_run
+        self.trial = settings.folder / "dry-run"
         self.runs = settings.folder / "runs"
         self.replaced = settings.folder / "replaced"
         self.models = settings.folder / "models"
+        self.new_models = self.trial / "models" if dry_run else self.models
         self._private = settings.folder / ".callsheet"
         self._choice = self.models / "current.json"
-
-    def without_retraining(self) -> Workspace:
-        drift = self.settings.drift.model_copy(update={"retrain": False})
-        return Workspace(self.settings.model_copy(update={"drift": drift}))
 
     @contextmanager
     def lock(self) -> Iterator[None]:

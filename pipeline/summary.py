@@ -1,13 +1,13 @@
 """One week in figures. `summary.json`, the pages, the mail and the terminal all show this and compute nothing."""
 
 from datetime import date, datetime
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import JsonValue
 
 from pipeline.models.findings import Tariff
 from pipeline.monitoring.results import Monitoring
-from pipeline.record import Estimate, Record, Stored
+from pipeline.record import Alert, Estimate, Record, Stored
 
 
 class CellCount(Record):
@@ -180,3 +180,6 @@ class Summary(Monitoring, Stored):
     change: Change | None
     assumptions: Assumptions
     manifest: Manifest
+
+    def with_alerts(self, *alerts: Alert) -> Self:
+        return self.model_copy(update={"alerts": (*self.alerts, *alerts)})

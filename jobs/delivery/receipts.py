@@ -7,7 +7,7 @@ import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from config.errors import CallsheetError
@@ -15,7 +15,7 @@ from config.settings import Settings
 from jobs.files import write_atomically
 from jobs.workspace import Workspace
 from pipeline.record import Alert, Record, Stored
-from pipeline.week import WeekFolder
+from pipeline.week import WeekFolder, week_name
 
 Topic = Literal["report", "calling_list", "alerts", "failure"]
 
@@ -139,7 +139,10 @@ def owed_for(week: WeekFolder, settings: Settings) -> list[Delivery]:
 
 def is_superseded(week: WeekFolder, settings: Settings) -> bool:
     """Once a later week exists, this one's list and alerts are out of date and are not sent."""
-    return any(other.path.name > week.path.name for other in Workspace(settings).weeks())
+    later = [other.path.name for other in Workspace(settings).weeks() if other.path.name > week.path.name]
+    # A date mistyped months into the future must not silence the real weeks.
+    soon = week_name(settings.today() + timedelta(weeks=8))
+    return any(name <= soon or week.path.name > soon for name in later)
 
 
 def pending(week: WeekFolder, settings: Settings) -> list[str]:

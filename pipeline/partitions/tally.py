@@ -88,6 +88,10 @@ class Tally(Summable):
     over: Money
     under: Money
 
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.content % 2**64:016x}"
+
 
 def count(
     model: Model,

@@ -80,3 +80,10 @@ def test_a_workspace_from_a_later_release_is_refused_by_name(callsheet, workspac
 def test_an_address_with_a_secret_is_refused_without_repeating_it(callsheet, workspace, command):
     told = callsheet(*command, "s3://key:hunter2@bucket/customers.parquet", cwd=workspace, status=2).stderr
     assert "no secret in it" in told and "hunter2" not in told
+
+
+def test_score_reads_the_encoding_that_it_is_told(callsheet, workspace):
+    one = snapshot(workspace).head(1).with_columns(customer_id=pl.lit("Łódź-1"))
+    (workspace / "one.csv").write_bytes(one.write_csv().encode("cp1250"))
+    callsheet("score", "one.csv", "--out", "out.csv", "--encoding", "cp1250", cwd=workspace)
+    assert pl.read_csv(workspace / "out.csv")["customer_id"].to_list() == ["Łódź-1"]

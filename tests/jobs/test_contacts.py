@@ -4,7 +4,9 @@ import openpyxl
 import pytest
 
 from config.errors import InputError
-from tests.weeks import add_source, calls, configure, decided, run
+from config.loading import load_settings
+from jobs.delivery.receipts import is_superseded
+from tests.weeks import MONDAY, add_source, calls, configure, decided, run
 
 
 def fill_in(workbook, results):
@@ -72,7 +74,16 @@ def test_a_do_not_call_list_that_cannot_be_read_stops_the_run(workspace, content
 
 def test_pruning_keeps_summaries_and_the_weeks_that_are_still_needed(workspace):
     configure(workspace, "[storage]\nkeep_weeks = 1")
-    old, needed, _ = (run(workspace, week=week) for week in (0, 20, 40))
+    old, needed, *_ = (run(workspace, week=week) for week in (0, 20, 39, 40))
     assert not [path for path in (old.scores, old.sample, old.selected, old.calling_list) if path.exists()]
     assert old.summary.rows.scored == 1000
     assert needed.scores.exists()
+
+
+def test_a_date_mistyped_far_ahead_neither_prunes_nor_silences_the_real_week(workspace):
+    configure(workspace, "[storage]\nkeep_weeks = 1")
+    settings = load_settings(workspace / "callsheet.toml")
+    ahead = max(0, (settings.today() - MONDAY).days // 7)
+    real, _ = run(workspace, week=ahead), run(workspace, week=ahead + 520)
+    assert real.scores.exists()
+    assert not is_superseded(real, settings)

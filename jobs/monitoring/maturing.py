@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from statistics import fmean
 
-from jobs.past import FIRST_SELECTED, Past, horizon_end, read
+from jobs.monitoring.past import FIRST_SELECTED, Past, horizon_end, read
 from jobs.workspace import Workspace
 from pipeline.calling.selection import CALLED
 from pipeline.monitoring.auc import FEWEST_OF_A_KIND, Measured, are_outcomes, check_auc, measure

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import polars as pl
 
-from jobs.maturing import settle
-from jobs.outcomes import Cancellations
-from jobs.past import Past, present, read
-from jobs.retraining import retrain
+from jobs.monitoring.maturing import settle
+from jobs.monitoring.outcomes import Cancellations
+from jobs.monitoring.past import Past, present, read
+from jobs.monitoring.retraining import retrain
 from jobs.workspace import StoredModel, Workspace
 from pipeline.monitoring.auc import auc_alert
 from pipeline.monitoring.campaign import campaign_alert

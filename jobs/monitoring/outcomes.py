@@ -8,7 +8,7 @@ import polars as pl
 
 from config.errors import InputError, SettingsError
 from config.settings import Settings
-from jobs.sources import open_source
+from jobs.sources import id_column, open_source
 from pipeline.monitoring.feed import DATE
 from pipeline.snapshot.cells import per_value
 from pipeline.snapshot.cleaning import Cleaner
@@ -41,7 +41,7 @@ def read_cancellations(settings: Settings, scratch: Path, as_of: date) -> Cancel
     if settings.columns.id is None:
         raise SettingsError("data.cancellations needs columns.id: without ids no cancellation finds its customer.")
     table = open_source(settings.data.cancellations, settings, scratch, as_of)
-    ids = find_column(table.columns, settings.columns.id) or find_column(table.columns, "customer_id")
+    ids = id_column(table, settings)
     ids = ids or require_column(table, settings.columns.id, "the customer's id")
     dates = _date_column(table, ids)
     parts, unusable = [], 0

@@ -4,7 +4,7 @@ import pytest
 
 from config.errors import InputError
 from config.settings import Settings
-from jobs.outcomes import read_cancellations
+from jobs.monitoring.outcomes import read_cancellations
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from jobs.logs import log
-from jobs.maturing import Settled
-from jobs.past import Past, horizon_end
+from jobs.monitoring.maturing import Settled
+from jobs.monitoring.past import Past, horizon_end
 from jobs.workspace import StoredModel, Workspace
 from pipeline.monitoring.cohort import Cohort
 from pipeline.monitoring.results import EarlyWarning, InputDrift, Retraining

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from config.settings import Settings
-from jobs.outcomes import read_later_labels
+from jobs.monitoring.outcomes import read_later_labels
 from pipeline.calling.selection import CALLED
 from pipeline.monitoring.cohort import LISTED, SELECTIONS, SHARE, Cohort, weigh
 from pipeline.monitoring.early import WEEKS_SCANNED
