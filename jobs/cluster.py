@@ -1,22 +1,22 @@
-"""Where the pieces of a snapshot are worked on: in this process, or on a Dask cluster."""
+"""Where the pieces of a snapshot are worked on: on this machine, or on a Dask cluster."""
 
 import logging
 import secrets
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from config.errors import CallsheetError, SettingsError
 from config.settings import Settings
-from pipeline.partitions.plan import Item, Mapper, Result, Shared, in_threads
+from jobs.crew import Crew
+from pipeline.partitions.plan import Item, Mapper, Result, Shared
 from pipeline.partitions.shelf import Shelf
 
 if TYPE_CHECKING:
     from distributed import Client
 
-SHELF_MEMORY = 600_000_000
 CONNECT_SECONDS = 4
 WORKERS_SECONDS = 60
 """How long a cluster may be without any worker."""
@@ -26,7 +26,8 @@ WORKERS_SECONDS = 60
 def workplace(settings: Settings, scratch: Path, address: str | None) -> Iterator[tuple[Mapper, Shelf]]:
     if address is None:
         (scratch / "shelf").mkdir()
-        yield in_threads, Shelf(str(scratch / "shelf"), room=SHELF_MEMORY)
+        with closing(Crew()) as crew:
+            yield crew, Shelf(str(scratch / "shelf"))
         return
     with _connect(address) as client, _shared_shelf(settings, scratch) as shelf:
         yield OnCluster(client), shelf

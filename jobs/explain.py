@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +10,13 @@ import polars as pl
 
 from config.errors import InputError
 from config.settings import Settings
+from jobs.crew import Crew
 from jobs.sources import open_source
 from jobs.workspace import Workspace
 from pipeline.models.phrases import phrase, rounded
 from pipeline.models.predictor import Predictor
 from pipeline.models.scorer import probability
 from pipeline.models.shapley import Shapley
-from pipeline.partitions.plan import in_threads
 from pipeline.snapshot.cleaning import Cleaner
 from pipeline.snapshot.keys import id_keys
 from pipeline.snapshot.schema import ID, KEY
@@ -30,10 +31,10 @@ def explain(settings: Settings, customer: str) -> str:
     workspace, customer = Workspace(settings), customer.strip()
     predictor, weeks = workspace.required_model().predictor, workspace.weeks()
     as_of = max([settings.today(), *(week.summary.as_of for week in weeks[-1:])])
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, closing(Crew()) as crew:
         table = open_source(settings.data.snapshots, settings, Path(scratch), as_of)
         cleaner = Cleaner(predictor.model.cleaning, settings.columns, table)
-        row = pl.concat(in_threads(_rows_of, (cleaner, customer), table.pieces)).tail(1)
+        row = pl.concat(crew(_rows_of, (cleaner, customer), table.pieces)).tail(1)
     past = list(_past_decisions(weeks if cleaner.has_ids else weeks[-1:], customer))
     if row.is_empty() and not past:
         raise InputError(f"There is no customer {customer!r} in {table.name} or in the latest weeks.")

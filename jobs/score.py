@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import polars as pl
@@ -9,11 +10,11 @@ import polars as pl
 from config.errors import SettingsError
 from config.loading import typed_source
 from config.settings import Settings
+from jobs.crew import CORES, Crew
 from jobs.logs import log
 from jobs.sources import open_source
 from jobs.workspace import Workspace
 from pipeline.models.predictor import Predictor
-from pipeline.partitions.plan import THREADS, in_threads
 from pipeline.snapshot.cleaning import Cleaner
 from pipeline.snapshot.schema import ID
 from pipeline.snapshot.table import LINE, Piece, Rows
@@ -30,14 +31,15 @@ def score(settings: Settings, file: str, out: Path, sheet: str | None, encoding:
         raise SettingsError("--out names the file to be scored, which would be lost. Choose another name.")
     predictor = Workspace(settings).required_model().predictor
     source = typed_source(file if "://" in file else str(Path(file).absolute()), sheet=sheet, encoding=encoding)
-    with tempfile.TemporaryDirectory(prefix=".callsheet-", dir=out.parent) as folder:
+    with tempfile.TemporaryDirectory(prefix=".callsheet-", dir=out.parent) as folder, closing(Crew()) as crew:
         table = open_source(source, settings, Path(folder))
         cleaner = Cleaner(predictor.model.cleaning, settings.columns, table, scoring_only=True)
         faults: list[pl.DataFrame] = []
 
         def frames() -> Iterator[pl.DataFrame]:
-            for start in range(0, len(table.pieces), 4 * THREADS):
-                for rows in in_threads(_score_piece, (cleaner, predictor), table.pieces[start : start + 4 * THREADS]):
+            tools, batch = (cleaner, predictor), 4 * CORES
+            for start in range(0, len(table.pieces), batch):
+                for rows in crew(_score_piece, tools, table.pieces[start : start + batch]):
                     faults.append(rows.faults)
                     yield rows.frame
 

@@ -40,10 +40,10 @@ def finish_piece(plan: Plan, settled: Settled) -> Tally:
     index, shelf, model = settled.index, plan.shelf, plan.predictor.model
     repeated = repeated_lines(plan, index, settled.buckets)
     is_repeat = pl.col(LINE).is_in(repeated.implode())
-    every_row = shelf.take("figures", index)
+    every_row = shelf.get("figures", index)
     figures = within_capacity(every_row.filter(~is_repeat), settled.cutoff)
-    details = within_capacity(shelf.take("details", index).filter(~is_repeat), settled.cutoff)
-    faults = shelf.take("faults", index).filter(~is_repeat)
+    details = within_capacity(shelf.get("details", index).filter(~is_repeat), settled.cutoff)
+    faults = shelf.get("faults", index).filter(~is_repeat)
 
     scores = figures.select(*SCORE_COLUMNS, decision=pl.col(DECISION).cast(pl.String)).rename(SCORE_COLUMNS)
     scores.write_parquet(shelf.address(scores_part(index)), compression="lz4", statistics=False, row_group_size=1 << 20)

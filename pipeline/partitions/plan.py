@@ -1,8 +1,6 @@
 """What every piece of the snapshot needs to know, and how work is spread over pieces."""
 
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
@@ -18,9 +16,6 @@ from pipeline.snapshot.table import Piece
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-THREADS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
-"""Each thread holds one piece, so their number bounds memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +49,3 @@ class Mapper(Protocol):
     def __call__(
         self, step: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
     ) -> list[Result]: ...
-
-
-def in_threads(step: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]) -> list[Result]:
-    """polars and NumPy release the interpreter's lock, so threads keep the cores busy."""
-    with ThreadPoolExecutor(THREADS) as pool:
-        return list(pool.map(lambda item: step(shared, item), items))

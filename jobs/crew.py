@@ -1,0 +1,122 @@
+"""Keeps every core busy: this process and a few helpers each take the next piece as they come free.
+
+Threads gain a quarter where processes gain double, since they queue for the interpreter between short steps.
+"""
+
+import multiprocessing
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from multiprocessing.connection import Connection
+from typing import TYPE_CHECKING, Any
+
+from config.errors import CallsheetError
+from jobs.tuning import tune_process
+
+if TYPE_CHECKING:
+    from pipeline.partitions.plan import Item, Result, Shared
+
+CORES = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+"""Each process holds one piece, so their number bounds memory."""
+PIECES_FOR_A_HELPER = 4
+"""Fewer are done before a helper has started."""
+
+
+class Crew:
+    def __init__(self) -> None:
+        self._helpers: list[_Helper] = []
+
+    def __call__(
+        self, step: "Callable[[Shared, Item], Result]", shared: "Shared", items: "Sequence[Item]"
+    ) -> "list[Result]":
+        while len(self._helpers) < min(CORES - 1, len(items) // PIECES_FOR_A_HELPER):
+            self._helpers.append(_Helper())
+        waiting, results = deque(enumerate(items)), {}
+
+        def work(helper: _Helper | None) -> None:
+            try:
+                while helper and waiting and not helper.is_ready():
+                    pass
+                while next_up := _pop(waiting):
+                    place, item = next_up
+                    results[place] = helper.do(step, shared, item) if helper else step(shared, item)
+            finally:
+                # After a fault, the others stop too.
+                waiting.clear()
+
+        with ThreadPoolExecutor(CORES) as threads:
+            helping = threads.map(work, self._helpers[: len(items) - 1])
+            work(None)
+            list(helping)
+        return [results[place] for place in range(len(items))]
+
+    def close(self) -> None:
+        for helper in self._helpers:
+            helper.close()
+
+
+def _pop(waiting: "deque[Item]") -> "Item | None":
+    with suppress(IndexError):
+        return waiting.popleft()
+    return None
+
+
+class _Helper:
+    def __init__(self) -> None:
+        processes = multiprocessing.get_context("spawn")
+        self._line, theirs = processes.Pipe()
+        self._process = processes.Process(target=_serve, args=(theirs,), daemon=True)
+        with theirs:
+            self._process.start()
+        self._greeted, self._holds = False, None
+
+    def is_ready(self) -> bool:
+        if not self._greeted and self._line.poll(0.02):
+            with self._talking():
+                self._greeted = self._line.recv()
+        return self._greeted
+
+    def do(self, step: Callable[[Any, Any], Any], shared: Any, item: Any) -> Any:
+        with self._talking():
+            self._line.send((step, None if shared is self._holds else shared, item))
+            self._holds = shared
+            result, fault = self._line.recv()
+        if fault:
+            raise fault
+        return result
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._line.close()
+
+    @contextmanager
+    def _talking(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, ConnectionError):
+            raise CallsheetError("A helper process was killed, perhaps for lack of memory.") from None
+
+
+def _serve(line: Connection) -> None:
+    """Ends with its parent, however that dies, because the line then closes."""
+    for stop in signal.SIGINT, signal.SIGTERM:
+        signal.signal(stop, signal.SIG_IGN)
+    os.environ["POLARS_MAX_THREADS"] = "1"
+    tune_process()
+    import pipeline.partitions.snapshot_pass  # noqa: F401 (loaded before any work is taken on)
+
+    shared = None
+    with closing(line), suppress(EOFError, ConnectionError):
+        line.send(True)
+        while True:
+            step, fresh, item = line.recv()
+            shared = shared if fresh is None else fresh
+            try:
+                reply = step(shared, item), None
+            except Exception as fault:
+                reply = None, fault
+            line.send(reply)
