@@ -1,17 +1,20 @@
 """What the timing benchmarks share: generated workspaces, and whole processes timed from outside."""
 
 import compileall
+import itertools
 import os
 import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
 import polars as pl
+import psutil
 
 from pipeline.simulation import carrier
 
@@ -26,14 +29,6 @@ bill = "monthly_bill"
 tenure = "tenure_months"
 show = ["phone"]
 """
-# A child's peak memory starts from its parent's, so a small process in between does the measuring.
-_MEASURE = """
-import os, subprocess, sys
-child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
-_, status, usage = os.wait4(child.pid, 0)
-print(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
-sys.exit(os.waitstatus_to_exitcode(status))
-"""
 
 
 @dataclass(frozen=True, order=True)
@@ -43,12 +38,23 @@ class Cost:
 
 
 def measure(*command: object, cwd: Path) -> Cost:
+    """Memory is that of the process and its helpers together, looked at every 10 ms."""
     os.sync()
     start = time.perf_counter()
-    done = subprocess.run([sys.executable, "-S", "-c", _MEASURE, *map(str, command)], cwd=cwd, capture_output=True)
-    if done.returncode:
-        raise SystemExit(f"{command} failed:\n{done.stderr.decode()}")
-    return Cost(time.perf_counter() - start, int(done.stdout) / 1e9)
+    peak = 0
+    with psutil.Popen(list(map(str, command)), cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        family = [process]
+        for tick in itertools.count():
+            with suppress(psutil.Error):
+                # Finding children is slow, and would take time from what is measured.
+                family = family if tick % 25 else [process, *process.children()]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            if process.poll() is not None:
+                break
+            time.sleep(0.01)
+        if process.returncode:
+            raise SystemExit(f"{command} failed:\n{process.stderr.read().decode()}")
+    return Cost(time.perf_counter() - start, peak / 1e9)
 
 
 def median_of(times: int, *command: object, cwd: Path, clear: tuple[str, ...] = ()) -> Cost:

@@ -11,7 +11,7 @@ from config.errors import CallsheetError
 from config.loading import load_settings
 from jobs import logs
 from jobs.delivery.signals import plain_cause
-from jobs.tuning import tune_process
+from jobs.tuning import one_thread_a_process, tune_process
 
 LONGEST_RUN_HOURS = 12
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -45,6 +45,7 @@ def attempt(config: Path, as_of: date) -> list[str]:
 
 def _run(config: Path, as_of: date, log_choices: tuple[bool, bool], outbox: Connection) -> None:
     tune_process()
+    one_thread_a_process()
     logs.set_up(*log_choices)
     try:
         from jobs.weekly import Options, run_week

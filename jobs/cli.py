@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that the light ones start at once."""
 
+import gc
 import os
 import sys
 from datetime import date, datetime
@@ -10,7 +11,7 @@ import typer
 
 from config.errors import CallsheetError, SettingsError
 from jobs import logs
-from jobs.tuning import tune_process
+from jobs.tuning import one_thread_a_process, tune_process
 
 if TYPE_CHECKING:
     from config.settings import Settings
@@ -115,6 +116,7 @@ def run(
 ) -> None:
     """The weekly job. It trains first if there is no model."""
     logs.set_up(json, verbose or dry_run)
+    one_thread_a_process()
     settings = _settings(config)
     from contextlib import nullcontext
 
@@ -141,6 +143,7 @@ def score(
 ) -> None:
     """Score any file with the current model."""
     logs.set_up(json=False, verbose=False)
+    one_thread_a_process()
     settings = _settings(config)
     from jobs.score import score
 
@@ -211,3 +214,6 @@ def main() -> None:
     except OSError as fault:
         logs.log.error("%s", fault)
         sys.exit(1)
+    finally:
+        # Spares the interpreter a last search for garbage as it exits.
+        gc.freeze()

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from config.errors import CallsheetError, SettingsError
 from config.settings import Settings
-from jobs.crew import Crew
+from jobs.crew import CORES, Crew
 from pipeline.partitions.plan import Item, Mapper, Result, Shared
 from pipeline.partitions.shelf import Shelf
 
 if TYPE_CHECKING:
     from distributed import Client
 
+SHELF_MEMORY = 700_000_000
 CONNECT_SECONDS = 4
 WORKERS_SECONDS = 60
 """How long a cluster may be without any worker."""
@@ -27,7 +28,7 @@ def workplace(settings: Settings, scratch: Path, address: str | None) -> Iterato
     if address is None:
         (scratch / "shelf").mkdir()
         with closing(Crew()) as crew:
-            yield crew, Shelf(str(scratch / "shelf"))
+            yield crew, Shelf(str(scratch / "shelf"), room=SHELF_MEMORY // CORES)
         return
     with _connect(address) as client, _shared_shelf(settings, scratch) as shelf:
         yield OnCluster(client), shelf

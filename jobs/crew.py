@@ -5,8 +5,9 @@ Threads gain a quarter where processes gain double, since they queue for the int
 
 import multiprocessing
 import os
+import pickle
 import signal
-from collections import deque
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -14,7 +15,7 @@ from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any
 
 from config.errors import CallsheetError
-from jobs.tuning import tune_process
+from jobs.tuning import one_thread_a_process, tune_process
 
 if TYPE_CHECKING:
     from pipeline.partitions.plan import Item, Result, Shared
@@ -26,29 +27,44 @@ PIECES_FOR_A_HELPER = 4
 
 
 class Crew:
+    """A piece's index goes to the process that had it before, which may hold its frames in memory."""
+
     def __init__(self) -> None:
         self._helpers: list[_Helper] = []
+        self._owners: dict[int, _Helper | None] = {}
+        self._shared: tuple[object, bytes] | None = None
 
     def __call__(
         self, step: "Callable[[Shared, Item], Result]", shared: "Shared", items: "Sequence[Item]"
     ) -> "list[Result]":
         while len(self._helpers) < min(CORES - 1, len(items) // PIECES_FOR_A_HELPER):
             self._helpers.append(_Helper())
-        waiting, results = deque(enumerate(items)), {}
+        # Packed before any step changes it.
+        if self._helpers and (self._shared is None or self._shared[0] is not shared):
+            self._shared = shared, pickle.dumps(shared)
+        waiting, results, turn = dict(enumerate(items)), {}, threading.Lock()
+
+        def take_next(helper: _Helper | None) -> "tuple[int, Item] | None":
+            with turn:
+                for place, item in waiting.items():
+                    if not isinstance(item, int) or self._owners.setdefault(item, helper) is helper:
+                        return place, waiting.pop(place)
+            return None
 
         def work(helper: _Helper | None) -> None:
             try:
                 while helper and waiting and not helper.is_ready():
                     pass
-                while next_up := _pop(waiting):
+                while next_up := take_next(helper):
                     place, item = next_up
-                    results[place] = helper.do(step, shared, item) if helper else step(shared, item)
-            finally:
-                # After a fault, the others stop too.
-                waiting.clear()
+                    results[place] = helper.do(step, self._shared, item) if helper else step(shared, item)
+            except BaseException:
+                with turn:
+                    waiting.clear()
+                raise
 
         with ThreadPoolExecutor(CORES) as threads:
-            helping = threads.map(work, self._helpers[: len(items) - 1])
+            helping = threads.map(work, self._helpers)
             work(None)
             list(helping)
         return [results[place] for place in range(len(items))]
@@ -56,12 +72,6 @@ class Crew:
     def close(self) -> None:
         for helper in self._helpers:
             helper.close()
-
-
-def _pop(waiting: "deque[Item]") -> "Item | None":
-    with suppress(IndexError):
-        return waiting.popleft()
-    return None
 
 
 class _Helper:
@@ -81,7 +91,7 @@ class _Helper:
 
     def do(self, step: Callable[[Any, Any], Any], shared: Any, item: Any) -> Any:
         with self._talking():
-            self._line.send((step, None if shared is self._holds else shared, item))
+            self._line.send((step, None if shared is self._holds else shared[1], item))
             self._holds = shared
             result, fault = self._line.recv()
         if fault:
@@ -105,7 +115,7 @@ def _serve(line: Connection) -> None:
     """Ends with its parent, however that dies, because the line then closes."""
     for stop in signal.SIGINT, signal.SIGTERM:
         signal.signal(stop, signal.SIG_IGN)
-    os.environ["POLARS_MAX_THREADS"] = "1"
+    one_thread_a_process()
     tune_process()
     import pipeline.partitions.snapshot_pass  # noqa: F401 (loaded before any work is taken on)
 
@@ -114,7 +124,8 @@ def _serve(line: Connection) -> None:
         line.send(True)
         while True:
             step, fresh, item = line.recv()
-            shared = shared if fresh is None else fresh
+            shared = shared if fresh is None else pickle.loads(fresh)
+            reply: tuple[object, Exception | None]
             try:
                 reply = step(shared, item), None
             except Exception as fault:

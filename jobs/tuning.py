@@ -1,6 +1,7 @@
 """Sets the process up for many short steps over pieces of a few megabytes. It must run before polars is imported."""
 
 import ctypes
+import gc
 import os
 import platform
 
@@ -8,6 +9,9 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def tune_process() -> None:
+    # Nearly all objects are made by imports and live to the end, so looking for garbage often is wasted.
+    gc.set_threshold(50_000)
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:5000")
     # A piece is already in memory, and the streaming engine takes ten times as long to start a query.
     os.environ.setdefault("POLARS_ENGINE_AFFINITY", "in-memory")
     # Its threads spin while they wait, and no matrix here is large.
@@ -17,3 +21,8 @@ def tune_process() -> None:
         allocator = ctypes.CDLL(None)
         allocator.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         allocator.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+
+
+def one_thread_a_process() -> None:
+    """For commands that spread pieces over processes, where polars' own threads would only get in the way."""
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")

@@ -2,27 +2,29 @@
 
 import shutil
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
 from config.settings import Settings
 from jobs.cluster import workplace
-from jobs.contacts import OPT_OUTS
+from jobs.contacts.week import OPT_OUTS
 from jobs.delivery.week import deliver
 from jobs.files import publish_folder
 from jobs.logs import log
 from jobs.manifest import Stopwatch, make_manifest
+from jobs.model_choice import model_for_week
 from jobs.monitoring.week import monitor
 from jobs.pages import render
-from jobs.planning import load_sources, make_plan, model_for_week
+from jobs.planning import load_sources, make_plan
 from jobs.pruning import prune
 from jobs.workspace import Workspace
 from pipeline.partitions.gathering import gather, write_list
 from pipeline.partitions.snapshot_pass import score_and_select
 from pipeline.report.mail import headline
 from pipeline.report.pages import check_look
+from pipeline.report.pdf import load_printer
 from pipeline.snapshot.gates import check_content, check_source
 from pipeline.summarise import row_counts, summarise
 from pipeline.week import WeekFolder, week_name
@@ -74,11 +76,15 @@ def _build(workspace: Workspace, options: Options, scratch: Path) -> WeekFolder:
         check_look(settings)
 
     with workplace(settings, scratch, options.cluster) as (mapper, shelf), ThreadPoolExecutor(1) as meanwhile:
+        printer = [meanwhile.submit(load_printer)] if options.pages else []
         sources = load_sources(workspace, as_of, scratch)
+        wait(printer)
         check_source(sources.snapshot, settings, as_of, previous, options.accept)
+        if refused := sources.contacts.listed:
+            refused.check_source(sources.snapshot, options.accept)
         watch.lap("load")
 
-        stored = model_for_week(workspace, as_of, report=options.pages)
+        stored, model_alerts = model_for_week(workspace, as_of, report=options.pages)
         plan = make_plan(settings, stored, sources, shelf, scratch, as_of)
         watch.lap("model")
 
@@ -87,6 +93,8 @@ def _build(workspace: Workspace, options: Options, scratch: Path) -> WeekFolder:
         check_content(rows, tally.fingerprint, plan.read_inputs, previous, options.accept)
         listing = meanwhile.submit(write_list, plan, week)
         gather(plan, week)
+        if refused:
+            refused.check_and_record(week, options.accept)
         sources.contacts.opted_out.write_parquet(week.path / OPT_OUTS)
         watch.lap("clean, score and select")
 
@@ -95,7 +103,7 @@ def _build(workspace: Workspace, options: Options, scratch: Path) -> WeekFolder:
 
         manifest = make_manifest(settings, sources.tables, tally.fingerprint, watch)
         summary = summarise(tally, stored.model, monitoring, manifest, previous, settings, as_of)
-        summary = summary.with_alerts(*sources.contacts.alerts)
+        summary = summary.with_alerts(*model_alerts, *sources.contacts.alerts)
         if options.pages:
             summary = render(week, summary, plan, settings)
         listing.result()

@@ -10,8 +10,8 @@ from pipeline.arrays import Floats
 from pipeline.calling.economics import forecast
 from pipeline.summary import Forecast
 
-_DROPPED_BITS = 16
-"""What remains of a float32 is a rung: 128 for each doubling, whatever the currency."""
+_DROPPED_BITS = 17
+"""What remains of a float32 is a rung: 64 for each doubling, whatever the currency."""
 _RUNGS = 1 << (31 - _DROPPED_BITS)
 
 

@@ -33,10 +33,13 @@ class Cutoff:
     key: int
 
 
+def with_gain(frame: pl.DataFrame, costs: Costs) -> pl.DataFrame:
+    return frame.with_columns(pl.Series(GAIN, expected_gain(frame[RISK].to_numpy() * frame[LOSS].to_numpy(), costs)))
+
+
 def decide(frame: pl.DataFrame, withheld: Withheld, costs: Costs, calling: Calling) -> pl.DataFrame:
     """Adds GAIN, CONTROL, REACHABLE and the DECISION that holds while capacity lasts."""
-    keys = frame[KEY].to_numpy()
-    gain = expected_gain(frame[RISK].to_numpy() * frame[LOSS].to_numpy(), costs)
+    frame, keys = with_gain(frame, costs), frame[KEY].to_numpy()
     control = draw(keys, calling.control_salt) < calling.control_share
     left = frame[LEFT].fill_null(False).to_numpy() | withheld.left.holds(keys)
     refused, cooling = withheld.do_not_call.holds(keys), withheld.cooling.holds(keys)
@@ -44,12 +47,11 @@ def decide(frame: pl.DataFrame, withheld: Withheld, costs: Costs, calling: Calli
         "left": left,
         "do_not_call": refused,
         "cooldown": cooling,
-        "below_threshold": gain <= 0,
+        "below_threshold": frame[GAIN].to_numpy() <= 0,
         "control": control,
     }
     codes = np.select(list(first_that_holds.values()), [np.uint8(DECISIONS.index(name)) for name in first_that_holds])
     return frame.with_columns(
-        pl.Series(GAIN, gain),
         pl.Series(CONTROL, control),
         pl.Series(REACHABLE, ~(left | refused | cooling | control)),
         pl.Series(DECISION, codes).cat.to(DECISION_TYPE),

@@ -26,7 +26,7 @@ def bin_codes(column: pl.Series, cuts: Sequence[float] | None) -> Codes:
             levels = levels.cast(pl.UInt16).fill_null(len(column.dtype.categories))
         return levels.to_numpy().astype(np.intp)
     values = column.to_numpy().astype(np.float64, copy=False)
-    if len(values) < MANY_ROWS or not cuts:
+    if len(values) < MANY_ROWS // 3 or not cuts:
         return _search(cuts, values)
     # A binary search mispredicts at every step. Leading bits give the bin but for a comparison or two.
     first_bins, edges, steps = _shortcut(tuple(cuts))
@@ -46,15 +46,21 @@ def _shortcut(cuts: tuple[float, ...]) -> tuple[NDArray[np.uint16], Floats, int]
     """The lowest bin for each pattern of leading bits, each bin's upper edge, and the most cuts within a pattern."""
     leading = (np.array(cuts, dtype=np.float64).view(np.uint64) >> _DROPPED_BITS).tolist()
     steps = max(Counter(leading).values(), default=0)
-    return _search(cuts, _lowest_values()).astype(np.uint16), np.array([*cuts, np.inf, np.inf]), steps
+    order, lowest = _patterns()
+    ends = np.searchsorted(lowest, [*cuts, np.inf, np.nan], side="right")
+    first_bins = np.empty(len(order), dtype=np.uint16)
+    first_bins[order] = np.repeat(np.arange(len(ends), dtype=np.uint16), np.diff(ends, prepend=0))
+    return first_bins, np.array([*cuts, np.inf, np.inf]), steps
 
 
 @cache
-def _lowest_values() -> Floats:
+def _patterns() -> tuple[Codes, Floats]:
+    """Every pattern of leading bits, in the order of the lowest value that has it; and those values."""
     bits = np.arange(1 << 64 - _DROPPED_BITS, dtype=np.uint64) << np.uint64(_DROPPED_BITS)
     with np.errstate(invalid="ignore"):
-        lowest: Floats = np.fmin(bits.view(np.float64), (bits | (1 << _DROPPED_BITS) - 1).view(np.float64))
-    return lowest
+        lowest = np.fmin(bits.view(np.float64), (bits | (1 << _DROPPED_BITS) - 1).view(np.float64))
+    order = np.argsort(lowest, kind="stable")
+    return order, lowest[order]
 
 
 def code_shares(spread: Spread) -> Floats:

@@ -1,5 +1,8 @@
 """Words an input's value for somebody on a call. A phrase compares; it never claims a cause."""
 
+from collections import Counter
+
+import numpy as np
 import polars as pl
 
 from pipeline.models.scorecard import Scorecard
@@ -7,6 +10,7 @@ from pipeline.snapshot.schema import OTHER, UNSEEN
 from pipeline.words import label, sentence
 
 _VALUE = pl.first()
+_MISSING = "not recorded"
 
 
 def rounded(values: pl.Series) -> pl.Series:
@@ -33,20 +37,21 @@ def phrase(card: Scorecard, values: pl.Series) -> pl.Series:
     return _titled(values, _digits(_VALUE), comparison.gather(among_most.cast(pl.UInt32)))
 
 
-def heading(card: Scorecard, values: pl.Series) -> pl.Series:
-    """Such as "Support tickets: higher than usual"."""
+def count_headings(card: Scorecard, values: pl.Series) -> Counter[str]:
+    """The values counted under headings such as "Support tickets: higher than usual"."""
     if isinstance(values.dtype, pl.Enum):
-        return _titled(values, _VALUE.cast(pl.String).replace({name: _level(name) for name in (OTHER, UNSEEN)}))
-    middle = (card.spreads[values.name].usual or (0.0, 0.0, 0.0))[1]
-    sides = {1.0: "higher than usual", -1.0: "lower than usual", 0.0: "the usual figure"}
-    signs = (values - middle).sign()
-    distinct = signs.unique()
-    return signs.replace_strict(distinct, _titled(distinct, _VALUE.replace_strict(sides, default=None)))
+        counts = {_level(level): cases for level, cases in values.drop_nulls().rename("").value_counts().iter_rows()}
+    else:
+        numbers, middle = values.to_numpy(), (card.spreads[values.name].usual or (0.0, 0.0, 0.0))[1]
+        sides = {"higher than usual": np.greater, "lower than usual": np.less, "the usual figure": np.equal}
+        counts = {side: int(np.count_nonzero(compare(numbers, middle))) for side, compare in sides.items()}
+    counts[_MISSING] = values.null_count()
+    return Counter({f"{sentence(label(values.name))}: {said}": cases for said, cases in counts.items()})
 
 
 def _titled(values: pl.Series, *parts: pl.Expr) -> pl.Series:
     title = sentence(label(values.name))
-    text = pl.concat_str(pl.lit(f"{title}: "), *parts).fill_null(f"{title}: not recorded")
+    text = pl.concat_str(pl.lit(f"{title}: "), *parts).fill_null(f"{title}: {_MISSING}")
     return values.to_frame().select(text).to_series()
 
 

@@ -63,5 +63,6 @@ class Predictor:
 
     def _scorer(self, fold: int) -> Scorer:
         if fold not in self._scorers:
-            self._scorers[fold] = Scorer(self.model.churn if fold == UNSEEN_FOLD else self.model.fold_cards[fold])
+            card = self.model.churn if fold == UNSEEN_FOLD else self.model.fold_cards[fold]
+            self._scorers[fold] = Scorer(card, [(self._bills.card, EXPECTED_BILL)] if self._bills else [])
         return self._scorers[fold]

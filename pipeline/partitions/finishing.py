@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from pipeline.calling.selection import CALLED, SELECTED, Cutoff, within_capacity
+from pipeline.calling.selection import CALLED, SELECTED, Cutoff, with_gain, within_capacity
 from pipeline.models.model import BillModel
 from pipeline.models.predictor import UNSEEN_FOLD
-from pipeline.models.reasons import HEADING
 from pipeline.partitions.plan import Plan
-from pipeline.partitions.rivalry import repeated_lines
 from pipeline.partitions.scoring import BILL, DRAW, FRESH_OUTCOME
 from pipeline.partitions.tally import Tally, count
 from pipeline.snapshot.schema import ID, KEY, LEFT
@@ -25,8 +23,6 @@ REPEATED = "the same id comes again further down, and that row was scored"
 class Settled:
     """What the pieces have agreed on."""
 
-    index: int
-    buckets: int
     cutoff: Cutoff | None
     sample_below: float
     labelled_below: float
@@ -36,14 +32,16 @@ def scores_part(index: int) -> str:
     return f"part-{index:05}.parquet"
 
 
-def finish_piece(plan: Plan, settled: Settled) -> Tally:
-    index, shelf, model = settled.index, plan.shelf, plan.predictor.model
-    repeated = repeated_lines(plan, index, settled.buckets)
-    is_repeat = pl.col(LINE).is_in(repeated.implode())
-    every_row = shelf.get("figures", index)
-    figures = within_capacity(every_row.filter(~is_repeat), settled.cutoff)
-    details = within_capacity(shelf.get("details", index).filter(~is_repeat), settled.cutoff)
-    faults = shelf.get("faults", index).filter(~is_repeat)
+def finish_piece(settled: Settled, plan: Plan, index: int) -> Tally:
+    shelf, model = plan.shelf, plan.predictor.model
+    repeated, every_row = shelf.get("repeats", index)[LINE], shelf.take("figures", index)
+    is_last = np.ones(every_row.height, dtype=np.bool_)
+    is_last[every_row[LINE].search_sorted(repeated).to_numpy()] = False
+    current = every_row.drop(LINE).filter(is_last) if len(repeated) else every_row
+    figures = within_capacity(with_gain(current, plan.costs), settled.cutoff)
+    is_current = ~pl.col(LINE).is_in(repeated.implode())
+    details = within_capacity(shelf.take("details", index).filter(is_current), settled.cutoff)
+    faults = shelf.take("faults", index).filter(is_current)
 
     scores = figures.select(*SCORE_COLUMNS, decision=pl.col(DECISION).cast(pl.String)).rename(SCORE_COLUMNS)
     scores.write_parquet(shelf.address(scores_part(index)), compression="lz4", statistics=False, row_group_size=1 << 20)
@@ -69,14 +67,14 @@ def finish_piece(plan: Plan, settled: Settled) -> Tally:
     shelf.put("labelled", index, sampled.filter(FRESH_OUTCOME, pl.col(DRAW) < settled.labelled_below).drop(FOLD))
 
     calls = details.filter(CALLED)
-    reasons = plan.reasons.of(calls)
+    reasons, headings = plan.reasons.of(calls)
     shown = [calls[name] for name in dict.fromkeys([model.cleaning.bill, *plan.show]) if name]
-    shelf.put("calls", index, calls.select(KEY, ID, RISK, GAIN, *reasons.drop(HEADING), *shown))
+    shelf.put("calls", index, calls.select(KEY, ID, RISK, GAIN, *reasons, *shown))
 
     odd_bills = _odd_bills(model.bills, figures) if model.bills else None
     if odd_bills is not None:
         shelf.put("odd_bills", index, odd_bills)
-    return count(model, figures, every_row.height - figures.height, faults, reasons[HEADING], odd_bills)
+    return count(model, figures, every_row.height - figures.height, faults, headings, odd_bills)
 
 
 def _rejected(file: str, faults: pl.DataFrame, repeated: pl.Series, every_row: pl.DataFrame) -> pl.DataFrame:

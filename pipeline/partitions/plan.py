@@ -44,7 +44,10 @@ class Plan:
 
 
 class Mapper(Protocol):
-    """Applies a step to each item, here or on a cluster, and returns the results in order."""
+    """Applies a step to each item, here or on a cluster, and returns the results in order.
+
+    An item that is an int is a piece's index.
+    """
 
     def __call__(
         self, step: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]

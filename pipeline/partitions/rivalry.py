@@ -1,48 +1,52 @@
 """Second step, across pieces: which rows repeat a customer, and where capacity runs out."""
 
+from functools import lru_cache
+
 import numpy as np
 import polars as pl
 
-from pipeline.calling.selection import CALLED, Cutoff, find_cutoff
+from pipeline.calling.selection import Cutoff, find_cutoff
 from pipeline.partitions.plan import Plan
 from pipeline.snapshot.keys import KeySet
 from pipeline.snapshot.schema import ID, KEY
 from pipeline.snapshot.table import LINE
-from pipeline.week import DECISION, GAIN
 
-BUCKET_ROWS = 12_000_000
+BUCKET_ROWS = 8_000_000
 """Keys are compared a bucket at a time, which bounds memory."""
 _PIECE = "__piece"
 
 
-def find_repeats(plan: Plan, bucket: tuple[int, int]) -> None:
-    """Shelves the places of all but each customer's last row, for one of so many ranges of keys."""
+def find_repeated_keys(plan: Plan, bucket: tuple[int, int]) -> None:
+    """Shelves the keys that come more than once, for one of so many ranges of keys."""
     number, buckets = bucket
     width = (1 << 64) // buckets + 1
     lowest, highest = np.uint64(number * width), np.uint64(min((number + 1) * width, 1 << 64) - 1)
-    parts = (plan.shelf.get("figures", index, [KEY])[KEY].to_numpy() for index in plan.indexes)
+    parts = (plan.shelf.get("keys", index)[KEY].to_numpy() for index in plan.indexes)
     keys = np.concatenate([part.compress((part >= lowest) & (part <= highest)) for part in parts])
     keys.sort()
-    repeated = KeySet(keys[1:][keys[1:] == keys[:-1]])
-    del keys
+    plan.shelf.put("repeated", number, pl.DataFrame({KEY: keys[1:][keys[1:] == keys[:-1]]}))
 
-    suspects = [pl.DataFrame(schema={KEY: pl.UInt64, ID: pl.String, LINE: pl.Int64, _PIECE: pl.Int32})]
-    for index in plan.indexes if len(repeated.keys) else ():
-        rows = plan.shelf.get("figures", index, [KEY, ID, LINE])
-        suspects.append(rows.filter(repeated.holds(rows[KEY].to_numpy())).with_columns(pl.lit(index).alias(_PIECE)))
+
+def find_suspects(buckets: int, plan: Plan, index: int) -> None:
+    """Shelves the piece's rows that have one of those keys."""
+    rows = plan.shelf.kept("figures", index, [KEY, ID, LINE])
+    suspects = rows[np.flatnonzero(_repeated_keys(plan, buckets).holds(rows[KEY].to_numpy()))]
+    plan.shelf.put("suspects", index, suspects.with_columns(pl.lit(index).alias(_PIECE)))
+
+
+@lru_cache(maxsize=1)
+def _repeated_keys(plan: Plan, buckets: int) -> KeySet:
+    return KeySet(plan.shelf.scan("repeated", range(buckets)).collect()[KEY].to_numpy())
+
+
+def settle_rivals(plan: Plan, _: None) -> Cutoff | None:
+    """Shelves the lines of all but each customer's last row, and finds the last place on a full list."""
     # The ids themselves have the last word, so two that share a key stay two customers.
-    plan.shelf.put("repeats", number, pl.concat(suspects).filter(~pl.col(ID).is_last_distinct()).select(_PIECE, LINE))
-
-
-def repeated_lines(plan: Plan, index: int, buckets: int) -> pl.Series:
-    return plan.shelf.scan("repeats", range(buckets)).filter(pl.col(_PIECE) == index).collect()[LINE]
-
-
-def capacity_cutoff(plan: Plan, buckets: int) -> Cutoff | None:
-    if plan.calling.capacity is None:
-        return None
-    calls = []
+    repeats = plan.shelf.scan("suspects", plan.indexes).collect().filter(~pl.col(ID).is_last_distinct())
+    by_piece, calls = repeats.select(_PIECE, LINE).partition_by(_PIECE, as_dict=True), []
     for index in plan.indexes:
-        current = ~pl.col(LINE).is_in(repeated_lines(plan, index, buckets).implode())
-        calls.append(plan.shelf.get("details", index, [LINE, DECISION, GAIN, KEY]).filter(CALLED & current))
-    return find_cutoff(pl.concat(calls), plan.calling.capacity)
+        lines = by_piece.get((index,), repeats.clear()).select(LINE)
+        plan.shelf.put("repeats", index, lines)
+        if plan.calling.capacity is not None:
+            calls.append(plan.shelf.get("candidates", index).join(lines, on=LINE, how="anti"))
+    return None if plan.calling.capacity is None else find_cutoff(pl.concat(calls), plan.calling.capacity)

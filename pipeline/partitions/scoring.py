@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from pipeline.arrays import Flags, Floats
-from pipeline.calling.selection import REACHABLE, SELECTED, decide
+from pipeline.calling.selection import CALLED, REACHABLE, SELECTED, decide
 from pipeline.models.predictor import UNSEEN_FOLD
 from pipeline.models.segments import matches
 from pipeline.partitions.plan import Plan
@@ -32,6 +32,8 @@ def segment_flag(position: int) -> str:
 @dataclass(frozen=True)
 class Scored:
     rows: int
+    content: int
+    """The sum of the rows' hashes, which their order cannot change."""
     sample_below: float
     labelled_below: float
     """The piece kept the inputs of every row, or every row with a fresh outcome, whose draw is below this."""
@@ -45,19 +47,26 @@ def score_piece(plan: Plan, index: int) -> Scored:
 
     draws, quota = draw(frame[KEY].to_numpy(), "sample"), 2 * SAMPLE_SIZE // len(plan.pieces) + 1
     labelled: Flags = frame.select(FRESH_OUTCOME).to_series().to_numpy()
-    scored = Scored(frame.height, _bar(draws, quota), _bar(draws[labelled], quota))
+    scored = Scored(frame.height, _content(frame), _bar(draws, quota), _bar(draws[labelled], quota))
     sampled = (draws < scored.sample_below) | (labelled & (draws < scored.labelled_below))
-    plan.shelf.put("details", index, frame.with_columns(pl.Series(DRAW, draws)).filter(SELECTED | pl.Series(sampled)))
-
+    details = frame.with_columns(pl.Series(DRAW, draws)).filter(SELECTED | pl.Series(sampled))
     figures = frame.select(
-        *(LINE, ID, KEY, ROW, LEFT, RISK, LOSS, GAIN, EXPECTED_BILL, DECISION, REACHABLE),
+        *(LINE, ID, KEY, RISK, LOSS, EXPECTED_BILL, DECISION, REACHABLE),
         *([frame[model.cleaning.bill].alias(BILL)] if model.cleaning.bill else []),
         *(frame[column.name].is_null().alias(blank_flag(at)) for at, column in enumerate(model.cleaning.columns)),
         *(matches(segment).alias(segment_flag(at)) for at, segment in enumerate(model.segments)),
     )
-    plan.shelf.put("figures", index, figures)
-    plan.shelf.put("faults", index, rows.faults)
+    for name, part in (("figures", figures), ("details", details), ("faults", rows.faults)):
+        plan.shelf.keep(name, index, part)
+    plan.shelf.put("keys", index, frame.select(KEY))
+    if plan.calling.capacity is not None:
+        plan.shelf.put("candidates", index, details.filter(CALLED).select(LINE, GAIN, KEY))
     return scored
+
+
+def _content(frame: pl.DataFrame) -> int:
+    outcomes = frame[LEFT].cast(pl.UInt8).fill_null(2).to_numpy()
+    return int((frame[ROW].to_numpy() * (outcomes * 2 + 1)).sum())
 
 
 def _bar(draws: Floats, quota: int) -> float:

@@ -2,15 +2,18 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
 
-@dataclass(frozen=True)
+@dataclass
 class Shelf:
     root: str
+    room: int = 0
+    """The bytes that a process may keep in memory. With any, each piece must stay with one process."""
+    _kept: dict[tuple[str, int], pl.DataFrame] = field(default_factory=dict)
 
     def address(self, name: str) -> str:
         return f"{self.root}/{name}"
@@ -24,6 +27,23 @@ class Shelf:
 
     def scan(self, name: str, indexes: Sequence[int]) -> pl.LazyFrame:
         return pl.scan_ipc([self.address(f"{name}-{index}.arrow") for index in indexes], glob=False)
+
+    def keep(self, name: str, index: int, frame: pl.DataFrame) -> None:
+        """For a frame that only the same piece's later steps need."""
+        self.room -= int(frame.estimated_size())
+        if self.room >= 0:
+            self._kept[name, index] = frame
+        else:
+            self.put(name, index, frame)
+
+    def kept(self, name: str, index: int, columns: Sequence[str]) -> pl.DataFrame:
+        return (
+            self._kept[name, index].select(columns) if (name, index) in self._kept else self.get(name, index, columns)
+        )
+
+    def take(self, name: str, index: int) -> pl.DataFrame:
+        """A kept frame, for the last time."""
+        return self._kept.pop((name, index)) if (name, index) in self._kept else self.get(name, index)
 
     def hand_over(self, name: str, target: Path) -> None:
         """Moves a finished file into the week's folder."""

@@ -1,11 +1,12 @@
 """One pass over a snapshot of any size: pieces in, the week's customer files and one small tally out."""
 
 import operator
-from functools import reduce
+from dataclasses import replace
+from functools import partial, reduce
 
 from pipeline.partitions.finishing import Settled, finish_piece
 from pipeline.partitions.plan import Mapper, Plan
-from pipeline.partitions.rivalry import BUCKET_ROWS, capacity_cutoff, find_repeats
+from pipeline.partitions.rivalry import BUCKET_ROWS, find_repeated_keys, find_suspects, settle_rivals
 from pipeline.partitions.scoring import score_piece
 from pipeline.partitions.tally import Tally
 
@@ -17,11 +18,12 @@ def score_and_select(plan: Plan, mapper: Mapper) -> Tally:
     """Leaves each piece's part of the outputs on the shelf."""
     scored = mapper(score_piece, plan, plan.indexes)
     buckets = sum(piece.rows for piece in scored) // BUCKET_ROWS + 1
-    mapper(find_repeats, plan, [(number, buckets) for number in range(buckets)])
-    [cutoff] = mapper(capacity_cutoff, plan, [buckets])
+    mapper(find_repeated_keys, plan, [(number, buckets) for number in range(buckets)])
+    mapper(partial(find_suspects, buckets), plan, plan.indexes)
+    [cutoff] = mapper(settle_rivals, plan, [None])
     # The strictest piece sets the bar for all, so that every customer has the same chance of being sampled.
     bars = min(piece.sample_below for piece in scored), min(piece.labelled_below for piece in scored)
-    settled = [Settled(index, buckets, cutoff, *bars) for index in plan.indexes]
-    batches = (settled[start : start + _PIECES_AT_ONCE] for start in range(0, len(settled), _PIECES_AT_ONCE))
-    tally: Tally = reduce(operator.add, (one for batch in batches for one in mapper(finish_piece, plan, batch)))
-    return tally
+    finish = partial(finish_piece, Settled(cutoff, *bars))
+    batches = (plan.indexes[start : start + _PIECES_AT_ONCE] for start in plan.indexes[::_PIECES_AT_ONCE])
+    tally: Tally = reduce(operator.add, (one for batch in batches for one in mapper(finish, plan, batch)))
+    return replace(tally, content=sum(piece.content for piece in scored))

@@ -13,8 +13,7 @@ from pipeline.calling.selection import REACHABLE
 from pipeline.models.model import Model
 from pipeline.partitions.scoring import BILL, blank_flag, segment_flag
 from pipeline.snapshot.cells import NEW_CATEGORY
-from pipeline.snapshot.schema import LEFT
-from pipeline.week import DECISION, DECISIONS, GAIN, LOSS, RISK, ROW
+from pipeline.week import DECISION, DECISIONS, GAIN, LOSS, RISK
 
 BLANK = "blank"
 
@@ -66,8 +65,6 @@ class Highest:
 class Tally(Summable):
     duplicates: int
     rejected: int
-    content: int
-    """The sum of the rows' hashes, which their order cannot change."""
     decisions: Counter[str]
     cells: Counter[tuple[str, str]]
     reasons: Counter[str]
@@ -87,6 +84,8 @@ class Tally(Summable):
     bills: Money
     over: Money
     under: Money
+    content: int = 0
+    """A hash of the rows, whatever their order."""
 
     @property
     def fingerprint(self) -> str:
@@ -98,7 +97,7 @@ def count(
     figures: pl.DataFrame,
     duplicates: int,
     faults: pl.DataFrame,
-    headings: pl.Series,
+    headings: Counter[str],
     odd_bills: pl.DataFrame | None,
 ) -> Tally:
     risk, loss = figures[RISK].to_numpy(), figures[LOSS].to_numpy()
@@ -113,14 +112,12 @@ def count(
 
     in_segments = [figures[segment_flag(at)].to_numpy() for at in range(len(model.segments))]
     differences = pl.Series(dtype=pl.Float64) if odd_bills is None else odd_bills["difference"]
-    outcomes = figures[LEFT].to_physical().cast(pl.UInt8).fill_null(2).to_numpy()
     return Tally(
         duplicates=duplicates,
         rejected=faults["column"].null_count(),
-        content=int((figures[ROW].to_numpy() * (outcomes * 2 + 1)).sum()),
         decisions=Counter({name: int(np.count_nonzero(decision == at)) for at, name in enumerate(DECISIONS)}),
         cells=_cells(model, figures, faults),
-        reasons=Counter(dict(headings.value_counts().iter_rows())),
+        reasons=headings,
         present=group(present),
         reachable=group(reachable),
         likely=group(reachable & (risk >= 0.5)),

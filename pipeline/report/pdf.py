@@ -26,15 +26,21 @@ def pango_command() -> str:
     return PANGO_COMMANDS[next(filter(which, PANGO_COMMANDS), "brew" if sys.platform == "darwin" else "apt-get")]
 
 
-def to_pdf(html: str) -> bytes:
-    """A page with <meta name="fit-pages" content="N"> is printed smaller if it would run longer."""
+def load_printer() -> None:
     try:
         # Without Pango the import prints a banner of its own.
         with redirect_stdout(StringIO()):
-            from weasyprint import CSS, HTML
-            from weasyprint.urls import URLFetcher
+            import weasyprint  # noqa: F401
     except OSError:
         raise PdfUnavailableError(f"The PDF needs the Pango library. Install it with: {pango_command()}") from None
+
+
+def to_pdf(html: str) -> bytes:
+    """A page with <meta name="fit-pages" content="N"> is printed smaller if it would run longer."""
+    load_printer()
+    from weasyprint import CSS, HTML
+    from weasyprint.urls import URLFetcher
+
     page = HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"}))
     document, zoom = page.render(pdf_tags=True), 1.0
     width, height = document.pages[0].width, document.pages[0].height

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from pipeline.distinct import distinct_rows
 from pipeline.snapshot.formats.pieces import NOT_A_NUMBER
 from pipeline.snapshot.numbers import means_no_number, parse_numbers
 from pipeline.snapshot.schema import Category, Number
@@ -38,14 +39,10 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 def per_value(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Converts the distinct cells, as String, and hands each row its cell's result."""
-    cells = cells if cells.dtype == pl.Categorical else as_text(cells).cast(pl.Categorical)
-    distinct = cells.unique().drop_nulls()
-    codes = distinct.to_physical().to_numpy()
-    if not len(codes):
-        return convert(distinct.cast(pl.String)).extend_constant(None, len(cells))
-    places = np.zeros(codes.max() + 1, dtype=np.uint32)
-    places[codes] = np.arange(len(codes))
-    return convert(distinct.cast(pl.String)).gather(places).gather(cells.to_physical())
+    examples, which = distinct_rows(cells)
+    values = as_text(cells.gather(examples))
+    blanks_kept = (values.is_not_null().cum_sum().cast(pl.Int64) - 1).set(values.is_null(), None)
+    return convert(values.drop_nulls()).gather(blanks_kept).gather(which)
 
 
 def clean_number(column: Number, cells: pl.Series, faults: Faults) -> pl.Series:

@@ -87,9 +87,8 @@ class Cleaner:
         modelled = {self._found[column.name]: column for column in self._columns if column.name in self._found}
         numbers = {name for name, column in modelled.items() if isinstance(column, Number) and not column.flag}
         numbers -= {self._id, self._label}
-        text = {*filter(None, [self._id]), *(self._found[name] for name in self._shown)} - numbers
-        names = {*filter(None, [self._label]), *modelled} - numbers - text
-        return piece.read(sorted(text), sorted(numbers), sorted(names))
+        text = {*filter(None, [self._id, self._label]), *(self._found[name] for name in self._shown), *modelled}
+        return piece.read(sorted(text - numbers), sorted(numbers))
 
     def _row_numbers(self, raw: pl.DataFrame, piece: Piece) -> pl.Series:
         if self._pieces == 1:

@@ -29,8 +29,8 @@ class Piece(Protocol):
     def file(self) -> str:
         """The name that LINE refers to."""
 
-    def read(self, text: Collection[str] = (), numbers: Collection[str] = (), names: Collection[str] = ()) -> Rows:
-        """`text` comes as String, exactly as typed; `numbers` as Float64; `names` as Categorical."""
+    def read(self, text: Collection[str] = (), numbers: Collection[str] = ()) -> Rows:
+        """`text` comes as String, exactly as typed; `numbers` as Float64."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from moto.server import ThreadedMotoServer
 from polars.testing import assert_frame_equal
 from s3fs import S3FileSystem
 
+from jobs import cluster as cluster_module
 from pipeline.partitions import gathering, snapshot_pass
 from tests.weeks import configure, decided, run, scores, snapshot
 
@@ -72,6 +73,7 @@ def assert_same(week, expected):
 
 
 def test_pieces_buckets_and_bands_change_nothing(workspace, partitioned, monkeypatch):
+    monkeypatch.setattr(cluster_module, "SHELF_MEMORY", 60_000)
     monkeypatch.setattr(snapshot_pass, "BUCKET_ROWS", 300)
     monkeypatch.setattr(gathering, "BAND_ROWS", 7)
     assert_same(run(workspace, week=1, redo=True), partitioned)

@@ -117,11 +117,10 @@ class TypedPiece:
     def file(self) -> str:
         return self.part.file
 
-    def read(self, text: Collection[str] = (), numbers: Collection[str] = (), names: Collection[str] = ()) -> Rows:
-        stored = self.part.load([*text, *names], numbers)
+    def read(self, text: Collection[str] = (), numbers: Collection[str] = ()) -> Rows:
+        stored = self.part.load(text, numbers)
         frame = stored.frame.with_columns(
-            *(pl.col(name).cast(pl.Categorical) for name in names),
-            *(pl.col(name).cast(pl.Float64) for name in numbers if stored.frame.schema[name] != pl.String),
+            pl.col(name).cast(pl.Float64) for name in numbers if stored.frame.schema[name] != pl.String
         )
         faults, converted = [stored.faults], []
         for cells in map(stored.frame.get_column, numbers):

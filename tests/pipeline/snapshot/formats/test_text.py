@@ -2,7 +2,6 @@ import csv
 import io
 import os
 
-import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -101,9 +100,8 @@ def test_ragged_rows_are_set_aside_with_their_lines_whichever_columns_are_read(r
         (6, None, "3,30", "fewer cells than the header"),
     ]
     (piece,) = found.table.pieces
-    for asked in [{}, {"text": ["id"]}, {"numbers": ["bill"]}, {"names": ["plan"]}]:
+    for asked in [{}, {"text": ["id"]}, {"numbers": ["bill"]}, {"text": ["plan"]}]:
         assert piece.read(**asked).frame[LINE].to_list() == [3, 7, 8]
-    assert piece.read(names=["plan"]).frame["plan"].dtype == pl.Categorical
 
 
 def test_an_export_that_leaves_out_last_blanks_is_read(read):
@@ -187,3 +185,9 @@ def test_small_pieces_give_back_what_a_csv_writer_wrote(read, small_pieces, cell
     found = read(written.getvalue())
     assert len(found.table.pieces) > 1
     assert (found.rows, found.lines) == ([tuple(cell or None for cell in row) for row in rows], lines[1:])
+
+
+def test_total_is_a_label_in_the_id_column_wherever_that_is_and_a_plan_elsewhere(read):
+    rows = "bill,plan,id\n5,Basic,S1\n6,Plus,S2\n7,Plus,S3\n"
+    assert len(read(rows + "18,,Total\n").rows) == 3
+    assert len(read(rows + ",Total,S4\n").rows) == len(read(rows + "8,Total,S4\n").rows) == 4
