@@ -9,9 +9,8 @@ from jobs.monitoring.past import read
 from jobs.training import store_model
 from jobs.workspace import StoredModel, Workspace
 from pipeline.models.training import train_model
-from pipeline.monitoring.challenge import judge, lessons, recoded, risks_of_strangers, with_new_levels
+from pipeline.monitoring.challenge import Verdict, judge, lessons, recoded, risks_of_strangers, with_new_levels
 from pipeline.monitoring.cohort import Cohort
-from pipeline.record import Estimate
 from pipeline.snapshot.cells import NEW_CATEGORY
 from pipeline.snapshot.history import History
 from pipeline.snapshot.schema import ID, Category, Cleaning
@@ -21,8 +20,7 @@ from pipeline.week import WeekFolder
 
 @dataclass(frozen=True)
 class Contest:
-    gain: Estimate
-    """The challenger's AUC minus the current model's."""
+    verdict: Verdict
     winner: StoredModel | None
 
 
@@ -44,8 +42,8 @@ def challenge(
     # The costs may need remaining months.
     is_whole = trained.model.remaining_months or not current.remaining_months
     if not (verdict.won and is_whole and trained.model.better_than_chance):
-        return Contest(verdict.gain, None)
-    return Contest(verdict.gain, store_model(workspace, trained, report=(stored.path / "report.html").exists()))
+        return Contest(verdict, None)
+    return Contest(verdict, store_model(workspace, trained, report=(stored.path / "report.html").exists()))
 
 
 def _as_typed(frame: pl.DataFrame, week: WeekFolder, cleaning: Cleaning) -> pl.DataFrame:

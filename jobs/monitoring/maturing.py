@@ -94,7 +94,7 @@ def _waiting(auc: AucCheck, past: Past, scored: list[WeekFolder], pending: list[
     elif coming != scored:
         due, note = None, f"No week so far had {FEWEST_OF_A_KIND} uncalled leavers, the fewest to judge by."
     elif not past.feed:
-        note = f"Outcomes are needed: {_SOURCES}."
+        due, note = due if auc.trend else None, f"Outcomes are needed: {_SOURCES}."
     elif due and due <= past.as_of:
         note = f"The cancellations feed has not yet told who of the customers scored had left by {due}."
     else:
@@ -112,12 +112,13 @@ def _foretold(campaign: Campaign, past: Past, pending: list[WeekFolder], intake:
     sizes = [one.called + one.controls for one in (*(week.summary.intake for week in past.open_weeks), intake) if one]
     if not any(sizes) and not campaign.called:
         return campaign.model_copy(update={"note": "Nobody has been listed, so there is nothing to measure."})
+    if not past.feed and not campaign.called:
+        note = "Measuring the calls needs a record of who leaves. Ask whoever runs this report to add one."
+        return campaign.model_copy(update={"note": note})
     # The first list clears a backlog. Unless capacity spreads that out, later ones take a horizon to match it.
     horizon = settings.model.horizon_days
     weeks_to_match = 1 if intake.called == settings.calling.capacity else math.ceil(horizon / 7)
     weekly = fmean(sizes[1:][-8:] or [sizes[0] / weeks_to_match])
     coming = [one for week in pending if (one := week.summary.intake)]
     outlook = Outlook([*coming, intake], horizon, campaign.save_rate or settings.costs.save_rate, weekly)
-    told = outlook.told(campaign, share)
-    unfed = "" if past.feed or campaign.called else "Measuring the calls needs a record of who leaves. "
-    return told.model_copy(update={"note": unfed + told.note})
+    return outlook.told(campaign, share)

@@ -18,11 +18,17 @@ from pipeline.snapshot.labels import says_left
 from pipeline.snapshot.names import find_column, quoted, require_column
 from pipeline.snapshot.numbers import means_no_number
 from pipeline.snapshot.schema import KEY, LEFT, Cleaning
-from pipeline.snapshot.spelling import words_in
+from pipeline.snapshot.spelling import word_set, words_in
 from pipeline.snapshot.table import Table
 from pipeline.summary import InputFile
 
 _END_WORDS = {"end", "fin", "termino", "effective", "closing", "close"}
+_START_WORDS = word_set(
+    "start started begin signup signed join joined since opened open activation activated registered registration "
+    "enrolled subscribed birth alta inicio ingreso registro inscripcion nacimiento adesao cadastro debut inscription "
+    "beginn eintritt"
+)
+_REMARK_WORDS = word_set("reason note notes comment comments type code fee by motivo causa tipo motif raison grund")
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,10 @@ class Cancellations:
     """KEY and DATE, with nothing after the run's date. DATE is null where the cell holds no date."""
     unusable: int
     """Rows that are malformed, have no id, or hold something other than a date."""
+    has_notices: bool
+    """Whether any row is dated after the run."""
+    id_range: tuple[str, str]
+    """The first and the last id in the order of text."""
 
 
 def read_cancellations(settings: Settings, scratch: Path, as_of: date) -> Cancellations | None:
@@ -44,40 +54,54 @@ def read_cancellations(settings: Settings, scratch: Path, as_of: date) -> Cancel
     ids = id_column(table, settings)
     ids = ids or require_column(table, settings.columns.id, "the customer's id")
     dates = _date_column(table, ids)
-    parts, unusable = [], 0
+    parts, unusable, ends = [], 0, list[str]()
     for piece in table.pieces:
-        rows = piece.read(text=[ids], names=[dates])
+        rows = piece.read(text=[ids, dates])
         named = rows.frame.select(pl.col(ids).str.strip_chars().replace("", None), dates).drop_nulls()
         unusable += rows.faults.height + rows.frame[dates].count() - named.height
+        ends += map(str, (named[ids].min(), named[ids].max()) if named.height else ())
         parts.append(named.select(pl.Series(KEY, id_keys(named[ids])), pl.col(dates).alias(DATE)))
     typed = pl.concat(parts)
     days = per_value(typed[DATE], lambda cells: parse_dates(cells.alias(dates), settings.data.date_order))
     left = typed.with_columns(days.alias(DATE)).filter(~per_value(typed[DATE], means_no_number))
-    return Cancellations(table, left.filter(pl.col(DATE).fill_null(as_of) <= as_of), unusable + left[DATE].null_count())
+    gone, id_range = left.filter(pl.col(DATE).fill_null(as_of) <= as_of), (min(ends, default=""), max(ends, default=""))
+    return Cancellations(table, gone, unusable + left[DATE].null_count(), gone.height < left.height, id_range)
 
 
 def _date_column(table: Table, ids: str) -> str:
     others = [name for name in table.columns if name != ids]
     first = table.pieces[0].read(text=others).frame if others else pl.DataFrame()
-
-    def holds_dates(name: str) -> bool:
-        cells = first[name].drop_nulls().head(500)
-        return parse_dates(cells, "day-first").count() > len(cells) / 2
-
-    dated = [name for name in others if holds_dates(name)] or [name for name in others if not first[name].count()]
-    if not first.height:
-        dated = others[:1]
-    ending = [name for name in dated if says_left(name) or _END_WORDS & set(words_in(name))]
+    if others and not first.height:
+        return others[0]
+    filled = {name: first[name].filter(~per_value(first[name], means_no_number)).drop_nulls() for name in others}
+    samples = {name: cells.head(500) for name, cells in filled.items()}
+    every = [name for name, cells in samples.items() if parse_dates(cells, "day-first").count() > len(cells) / 2]
+    dated = [name for name in every if _is_ending(name) or not _START_WORDS & set(words_in(name))]
+    blank = [name for name, cells in samples.items() if cells.is_empty() and not _REMARK_WORDS & set(words_in(name))]
+    if not every:
+        dated = blank
+    elif not any(map(says_left, dated)):
+        # In an export of every account the right column is blank until somebody leaves.
+        dated += filter(_is_ending, blank)
     plain = [name for name in dated if name.strip().lower() == DATE]
-    for candidates in (dated, ending, plain):
+    for candidates in (dated, list(filter(_is_ending, dated)), plain):
         if len(candidates) == 1:
             return candidates[0]
+    if every and not dated:
+        raise InputError(
+            f"{table.name} has no date of leaving: {quoted(every)} reads as the day on which a customer began. "
+            "Add the day on which they left, in a column called `cancelled_on`."
+        )
     if dated:
         raise InputError(
             f"{table.name} has several date columns: {quoted(dated)}. "
             "Call the one on which the customer left `cancelled_on`, and no other after a cancellation."
         )
     raise InputError(f"{table.name} needs a column with the date of each cancellation. It has {quoted(table.columns)}.")
+
+
+def _is_ending(name: str) -> bool:
+    return bool(says_left(name) or _END_WORDS & set(words_in(name)))
 
 
 def read_later_labels(

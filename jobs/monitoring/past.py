@@ -16,15 +16,16 @@ from pipeline.monitoring.early import WEEKS_SCANNED
 from pipeline.monitoring.feed import DATE, FEED, Feed, among, without
 from pipeline.monitoring.results import Intake
 from pipeline.snapshot.schema import KEY, LEFT, Cleaning
-from pipeline.week import DECISION, RISK, WeekFolder
+from pipeline.week import DECISION, RISK, SAMPLE_SIZE, WeekFolder
 
 FIRST_SELECTED = "first_selected.parquet"
 EVER_SELECTED = "ever_selected.parquet"
 RECENT_CANCELLATIONS = "recent_cancellations.parquet"
 _PATIENCE = timedelta(weeks=26)
 """How long after its horizon a week's outcomes are still looked for."""
-_LATE = timedelta(days=35)
+LATE = timedelta(days=35)
 """How late a cancellation may be reported."""
+_LEAST_HELD = 0.8
 
 
 def read(path: Path, *columns: str) -> pl.DataFrame:
@@ -35,6 +36,10 @@ def present(week: WeekFolder, *columns: str) -> pl.DataFrame:
     """The week's sample, without those known to have left by then."""
     sample = read(week.sample, *([*columns, DECISION] if columns else []))
     return sample.filter(pl.col(DECISION) != "left")
+
+
+def sampled_share(week: WeekFolder) -> float:
+    return SAMPLE_SIZE / max(week.summary.rows.scored, SAMPLE_SIZE)
 
 
 def horizon_end(week: WeekFolder) -> date:
@@ -74,8 +79,8 @@ class Past:
             return None
         seen = self._newest(RECENT_CANCELLATIONS, FEED).filter(pl.col(DATE) <= self.as_of)
         oldest = min((week.summary.as_of for week in self.pending), default=self.as_of)
-        kept = timedelta(max(self.settings.model.horizon_days, 7 * WEEKS_SCANNED)) + _LATE
-        return Feed.joined(self.cancelled, seen, oldest - _LATE, kept)
+        kept = timedelta(max(self.settings.model.horizon_days, 7 * WEEKS_SCANNED)) + LATE
+        return Feed.joined(self.cancelled, seen, oldest - LATE, kept)
 
     @cached_property
     def pending(self) -> list[WeekFolder]:
@@ -148,6 +153,14 @@ class Past:
         if not any(self.known_until(week) == horizon_end(week) for week in [*due[:1], *due[-3:]]):
             return []
         return [week for week in due if self.known_until(week) == horizon_end(week)]
+
+    def misses_leavers(self, weeks: Sequence[Cohort]) -> bool:
+        """Whether many of the feed's leavers were not in the last snapshot before their date, as after a notice."""
+        if not self.feed or not weeks:
+            return False
+        spans = (pl.col(DATE).is_between(one.as_of, one.as_of + timedelta(one.days), "right") for one in weeks)
+        due = self.feed.left.filter(pl.any_horizontal(spans))[KEY].n_unique() * sampled_share(self.open_weeks[-1])
+        return sum(int(one.left.sum()) for one in weeks) < _LEAST_HELD * due
 
     def recent_weeks(self, model_id: str) -> list[Cohort]:
         """The last weeks that this model scored, each followed until the next run or as far as the feed goes."""

@@ -7,9 +7,10 @@ from jobs.logs import log
 from jobs.monitoring.maturing import Settled
 from jobs.monitoring.past import Past, horizon_end
 from jobs.workspace import StoredModel, Workspace
+from pipeline.monitoring.challenge import Verdict
 from pipeline.monitoring.cohort import Cohort
 from pipeline.monitoring.results import EarlyWarning, InputDrift, Retraining
-from pipeline.record import Alert, Estimate
+from pipeline.record import Alert
 from pipeline.week import WeekFolder
 
 _FEWEST_LEAVERS = 100
@@ -77,16 +78,19 @@ def retrain(
         return tried.model_copy(update={"note": _BY_HAND}), Alert(kind="retraining_failed", message=message)
     if contest.winner:
         workspace.promote_with(this, contest.winner.facts.id)
-    return _result(tried, contest.gain, contest.winner, stored)
+    return _result(tried, contest.verdict, contest.winner, stored)
 
 
 def _result(
-    tried: Retraining, gain: Estimate, winner: StoredModel | None, stored: StoredModel
+    tried: Retraining, verdict: Verdict, winner: StoredModel | None, stored: StoredModel
 ) -> tuple[Retraining, Alert | None]:
+    gain = verdict.gain
     margin = f"AUC {gain.value:+.3f} (95% interval {gain.low:+.3f} to {gain.high:+.3f}) on customers new to both"
     if winner is None:
         note = f"A challenger trained on {tried.tried_on} was not clearly better: {margin}."
         return tried.model_copy(update={"gain": gain, "note": note}), None
+    if verdict.loss_cut is not None:
+        margin = f"its risks are nearer the truth, with a log loss {verdict.loss_cut:.1%} lower, and {margin}"
     note = f"The retrained model {winner.facts.id} takes over next week."
     message = (
         f"{note} It learned from {winner.facts.origin}, and beat the present one: {margin}. "

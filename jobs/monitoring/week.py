@@ -6,6 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
+from jobs.logs import log
+from jobs.monitoring.feed_checks import feed_alerts, long_gone
 from jobs.monitoring.maturing import settle
 from jobs.monitoring.outcomes import Cancellations
 from jobs.monitoring.past import Past, present, read
@@ -20,7 +22,7 @@ from pipeline.monitoring.inputs import RECENT_WEEKS, Comparison
 from pipeline.monitoring.ranking import Promise
 from pipeline.monitoring.results import TREND_WEEKS, EarlyWarning, InputDrift, Monitoring, WeekPoint
 from pipeline.monitoring.windows import Window
-from pipeline.record import Alert
+from pipeline.snapshot.schema import KEY
 from pipeline.summary import RowCounts
 from pipeline.week import WeekFolder
 
@@ -51,26 +53,31 @@ def monitor(
     early = EarlyWarning(note="It needs data.cancellations.")
     if past.feed:
         before = same.early if same else EarlyWarning()
-        weeks = [Window.of(week, stored.model.horizon_days) for week in past.recent_weeks(model.id)]
-        early = warn_early(weeks, promise, settings.drift.max_auc_drop, before)
+        cohorts = past.recent_weeks(model.id)
+        weeks = [Window.of(week, stored.model.horizon_days) for week in cohorts]
+        early = warn_early(weeks, promise, settings.drift.max_auc_drop, before, partial=past.misses_leavers(cohorts))
     intake = past.carry_forward(this) if settings.columns.id else None
     settled = settle(workspace, past, this, model, promise, drift, intake)
     retraining, news = retrain(workspace, past, this, stored, settled, early, drift)
 
     advice, alerts_before = retraining.note, last.alerts if last else ()
     losing = any(alert.kind == "campaign_loss" for alert in alerts_before)
+    daily_leavers = rows.scored * (drift.mean_risk or 0) / stored.model.horizon_days
+    if gone := long_gone(past, cancellations, this, rows.scored) if cancellations else 0:
+        advice_on_gone = "If they have come back, take their old rows out of the cancellations."
+        log.warning("Not listed because they cancelled long ago: %s in the snapshot. %s", f"{gone:,}", advice_on_gone)
     found = [
         weak_model_alert(model),
         auc_alert(settled.auc, advice),
         *early_alerts(early, promise.auc, advice),
         *input_alerts(drift, rows, model, advice),
         *quality_alerts(rows, drift, alerts_before),
-        *_feed_alerts(past, cancellations, rows.scored * (drift.mean_risk or 0) / stored.model.horizon_days),
+        *(feed_alerts(past, cancellations, training[KEY], daily_leavers) if cancellations else ()),
         campaign_alert(settled.campaign, settings.costs.currency, lasting=losing),
         news,
     ]
     alerts = tuple(alert for alert in found if alert)
-    state, line = health(alerts, settled.auc, early)
+    state, line = health(alerts, settled.auc, early, fed=bool(past.feed or settled.auc.trend))
     point = WeekPoint.of(as_of, promise.auc, drift, early, settled.campaign)
     return Monitoring(
         auc=settled.auc,
@@ -84,20 +91,6 @@ def monitor(
         weeks=(*(last.weeks if last else ()), point)[-TREND_WEEKS:],
         intake=intake,
         outcomes_until=past.feed.reach if past.feed and past.feed.left.height else None,
+        long_gone=gone,
         settled=settled.weeks,
     )
-
-
-def _feed_alerts(past: Past, cancellations: Cancellations | None, daily_leavers: float) -> list[Alert | None]:
-    if not cancellations or not past.feed:
-        return []
-    reach_before = past.earlier[-1].summary.outcomes_until if past.earlier else None
-    began = past.open_weeks[0].summary.as_of if past.open_weeks else past.as_of
-    alerts = [past.feed.stopped(past.as_of, reach_before, began, daily_leavers)]
-    if cancellations.unusable > cancellations.left.height / 100:
-        message = (
-            f"{cancellations.unusable:,} rows of {cancellations.table.name} are malformed, or lack an id or a readable "
-            "date, so those leavers count as having stayed. Mend the export."
-        )
-        alerts.append(Alert(kind="data_quality", subject="cancellations", message=message))
-    return alerts

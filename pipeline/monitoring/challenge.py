@@ -70,6 +70,8 @@ def risks_of_strangers(model: Model, training: pl.DataFrame, frame: pl.DataFrame
 class Verdict:
     won: bool
     gain: Estimate
+    loss_cut: float | None
+    """The share by which its log loss is lower, unless it won on AUC."""
 
 
 def judge(challenger: Floats, current: Floats, frame: pl.DataFrame, *, is_sequel: bool = False) -> Verdict:
@@ -85,4 +87,6 @@ def judge(challenger: Floats, current: Floats, frame: pl.DataFrame, *, is_sequel
     errors = 1.0 if is_sequel else _ERRORS_TO_WIN
     ranks_better, fits_better = gain.value > (gain.value - gain.low) * errors / Z95, fit > errors * error
     tolerance = 0.0 if is_sequel else _AUC_TOLERANCE
-    return Verdict((ranks_better and fit >= 0) or (fits_better and gain.value > -tolerance), gain)
+    if ranks_better and fit >= 0:
+        return Verdict(True, gain, None)
+    return Verdict(fits_better and gain.value > -tolerance, gain, -fit / float(np.average(theirs, weights=weights)))

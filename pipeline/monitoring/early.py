@@ -21,10 +21,13 @@ _RISE, _FALL = 1.25, 0.6
 """A sound model runs up to a tenth low, since risk is highest just after scoring; late reports look like a fall."""
 _LEVEL_SLACK = 0.4
 """The share of either limit, on a log scale, that the evidence must rule out."""
+_PARTIAL = "Many of the feed's leavers were not in the last snapshot before their date, as with a notice period."
 
 
-def warn_early(weeks: Sequence[Window], promise: Promise, max_drop: float, before: EarlyWarning) -> EarlyWarning:
-    """`weeks` were scored by the present model, and come oldest first."""
+def warn_early(
+    weeks: Sequence[Window], promise: Promise, max_drop: float, before: EarlyWarning, *, partial: bool = False
+) -> EarlyWarning:
+    """`weeks` were scored by the present model, oldest first. If they hold a `partial` count, a fall means nothing."""
     windows = list(accumulate(reversed(weeks)))
     record = {one.start: one for one in before.record}
     if not before.ranking_since:
@@ -35,20 +38,28 @@ def warn_early(weeks: Sequence[Window], promise: Promise, max_drop: float, befor
     if not telling:
         return EarlyWarning(note=f"It starts once about {_FEWEST_LEAVERS} uncalled customers have left.")
     ranked = [one for one in telling if one.leavers >= _FEWEST_LEAVERS]
+    if partial and not ranked:
+        return EarlyWarning(note=f"{_PARTIAL} Too few are left to judge by.", record=kept)
     ranking_since = _ranking_change(ranked, judge, max_drop, before.ranking_since)
     level_since = _level_change(telling, promise, before.level_since)
-    shown = last_month(ranked if ranking_since else telling, ranking_since or level_since)[-1]
+    if partial and last_month(telling, level_since)[-1].weighted.level < 1:
+        level_since = None
+    shown = last_month(
+        ranked if ranking_since or (partial and not level_since) else telling, ranking_since or level_since
+    )[-1]
     ranking = shown.weighted
     auc, auc_reach = promise.auc - judge.drop(shown), Z95 * ranking.auc_error
     low, middle, high = (min(max(auc + side * auc_reach, 0), 1) for side in (-1, 0, 1))
     # On the square-root scale the interval stays open when nobody has left.
     root, reach = math.sqrt(ranking.level), Z95 * ranking.level_error / 2
+    level = Estimate(value=ranking.level, low=max(root - reach, 0) ** 2, high=(root + reach) ** 2)
     return EarlyWarning(
+        note=f"{_PARTIAL} A fall in their number is not judged." if partial else "",
         state="alert" if ranking_since or level_since else "ok",
         start=shown.start,
         end=weeks[-1].start + timedelta(weeks[-1].days),
         auc=Estimate(value=middle, low=low, high=high) if shown.leavers >= _FEWEST_LEAVERS else None,
-        level=Estimate(value=ranking.level, low=max(root - reach, 0) ** 2, high=(root + reach) ** 2),
+        level=None if partial and not level_since else level,
         ranking_since=ranking_since,
         level_since=level_since,
         record=kept,
@@ -108,9 +119,8 @@ def early_alerts(early: EarlyWarning, baseline: float, advice: str) -> list[Aler
         meaning = (
             "The list is probably too short. Look for a cause that touches everybody."
             if level.value > 1
-            else "The forecast gain is probably too high. Check that the cancellations feed is complete, that its ids "
-            "match the snapshot's, and that the history held leavers in their true proportion. If all is well, "
-            "retrain on a newer history."
+            else "The forecast gain is probably too high. Check that the cancellations feed is complete, and that the "
+            "history held leavers in their true proportion. If all is well, retrain on a newer history."
         )
         messages["level"] = (
             f"Since about {early.level_since}, {'more' if level.value > 1 else 'fewer'} customers are leaving than the "

@@ -13,10 +13,12 @@ from pipeline.snapshot.schema import KEY, LEFT
 
 DATE = "date"
 FEED = pl.Schema({KEY: pl.UInt64, DATE: pl.Date})
+UNMATCHED = "cancellation ids"
+"""The subject of the alert on a feed that speaks of other customers."""
 
 _USUAL_DELAY_DAYS = 6
 _SHORTEST_STOP_DAYS = 11
-_LEAVERS_MISSED = 9
+LEAVERS_MISSED = 9
 """Chance alone gives none where so many are due once in 8,000 weeks."""
 
 
@@ -83,7 +85,7 @@ class Feed:
             daily_leavers = len(dates) / (float(days[-1] - days[0]) + rhythm)
         silence = (as_of - last).days
         overdue = silence >= max(_SHORTEST_STOP_DAYS, rhythm + _USUAL_DELAY_DAYS)
-        if not overdue or daily_leavers * (silence - _USUAL_DELAY_DAYS) < _LEAVERS_MISSED:
+        if not overdue or daily_leavers * (silence - _USUAL_DELAY_DAYS) < LEAVERS_MISSED:
             return None
         return Alert(
             kind="feed_stopped",

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from pipeline.monitoring.feed import UNMATCHED
 from pipeline.monitoring.results import AucCheck, EarlyWarning, InputDrift, State
 from pipeline.record import Alert
 from pipeline.snapshot.cells import OUT_OF_RANGE
@@ -46,13 +47,13 @@ def weak_model_alert(model: ModelFacts) -> Alert | None:
     )
 
 
-def health(alerts: Sequence[Alert], auc: AucCheck, early: EarlyWarning) -> tuple[State, str]:
-    """The gravest finding, in words for managers."""
+def health(alerts: Sequence[Alert], auc: AucCheck, early: EarlyWarning, *, fed: bool) -> tuple[State, str]:
+    """The gravest finding, in words for managers. It is `fed` if outcomes have a source."""
     kinds = {alert.kind for alert in alerts}
     moved = [label(alert.subject) for alert in alerts if alert.kind == "input_drift"]
     findings: list[tuple[object, State, str]] = [
         ("weak_model" in kinds, "alert", "It tells leavers from stayers no better than chance."),
-        ("model_promoted" in kinds, "watch", "Customers have changed, and a retrained model takes over next week."),
+        ("model_promoted" in kinds, "watch", "A retrained model did better, and takes over next week."),
         (
             auc.state == "alert" or early.ranking_since,
             "alert",
@@ -67,6 +68,11 @@ def health(alerts: Sequence[Alert], auc: AucCheck, early: EarlyWarning) -> tuple
         (moved, "alert", f"The data on {listed(moved[:3])} has changed, so this week's risks are less reliable."),
         ("feed_stopped" in kinds, "watch", "Cancellations have stopped arriving, so it cannot be checked."),
         (
+            any(alert.subject == UNMATCHED for alert in alerts),
+            "watch",
+            "The cancellations match none of the customers, so it cannot be checked.",
+        ),
+        (
             auc.state == "watch",
             "watch",
             "Without a control group our own calls blur the check on it."
@@ -75,6 +81,7 @@ def health(alerts: Sequence[Alert], auc: AucCheck, early: EarlyWarning) -> tuple
         ),
         (auc.state == "ok", "ok", "It finds leavers as well as it did when it was trained."),
         (early.state == "ok", "ok", "The latest cancellations are in line with what it foresaw."),
+        (not fed, "waiting", "Checking it needs a record of who leaves."),
     ]
     unchecked = f"A full check is possible from {auc.due}." if auc.due else "There are too few outcomes to check it by."
     return next(((state, line) for found, state, line in findings if found), ("waiting", unchecked))

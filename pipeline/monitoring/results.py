@@ -217,5 +217,7 @@ class Monitoring(Record):
     intake: Intake | None = None
     outcomes_until: date | None = None
     """The date of the newest cancellation."""
+    long_gone: int = 0
+    """Customers in the snapshot who are withheld only for an old cancellation, and may have come back."""
     settled: tuple[date, ...] = ()
     """The recent weeks whose outcomes have been counted, and are not read again."""

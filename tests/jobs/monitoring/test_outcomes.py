@@ -39,6 +39,20 @@ def test_the_day_of_leaving_is_found_among_other_columns_and_a_blank_has_not_lef
     assert not feed.unusable
 
 
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("customer_id,fecha_alta,fecha_baja\n1,2020-01-01,\n", []),
+        ("customer_id,last_payment,end_date\n1,2020-01-01,NULL\n", []),
+        ("customer_id,fecha,motivo_baja\n1,2027-02-01,\n", ["2027-02-01"]),
+        ("customer_id,cancelled_on,cancel_channel\n1,2027-02-01,\n", ["2027-02-01"]),
+        ("customer_id,joined,when\n1,2020-01-01,2027-02-01\n", ["2027-02-01"]),
+    ],
+)
+def test_a_column_named_for_the_day_of_leaving_wins_even_when_blank(read, text, left):
+    assert dates(read(text)) == left
+
+
 def test_a_feed_with_no_rows_yet_is_no_fault(read):
     assert dates(read("customer_id,cancelled_on\n")) == []
 
@@ -53,6 +67,7 @@ def test_a_leaver_with_an_unreadable_date_is_counted_and_still_withheld(read):
     ("text", "words"),
     [
         ("customer_id,reason\n1,price\n", "needs a column with the date"),
+        ("customer_id,fecha_alta\n1,2020-01-01\n", "no date of leaving"),
         ("customer_id,a,b\n1,2027-01-01,2027-01-02\n", "several date columns"),
     ],
 )

@@ -41,6 +41,7 @@ class Business:
     def __init__(self, folder, customers=3000, feed=True, ids=True, share=0.2, retrain=False):
         self.folder, self.customers, self.fates, self.week = folder, customers, [], 0
         self.feed_until = date.max if feed else None
+        self.feed_edit = pl.col("on")
         (folder / "snapshots").mkdir()
         carrier.history(3000, 0).drop([] if ids else "customer_id").write_csv(folder / "history.csv")
         data, id_ = 'cancellations = "left.csv"' if feed else "", 'id = "customer_id"' if ids else ""
@@ -62,7 +63,9 @@ class Business:
         snapshot.write_csv(self.folder / "snapshots" / f"{today}.csv")
         if self.feed_until:
             known = pl.concat(fate.filter("churned").select("customer_id", "on") for fate in self.fates)
-            known.filter(pl.col("on") <= self.feed_until).write_csv(self.folder / "left.csv")
+            known.filter(pl.col("on") <= self.feed_until).with_columns(self.feed_edit).write_csv(
+                self.folder / "left.csv"
+            )
         self.week += 1
         return run_week(self.settings, Options(today, pages=False, **options)).week.summary
 
@@ -136,11 +139,36 @@ def test_labels_on_a_snapshot_are_judged_at_once_if_they_are_outcomes(tmp_path, 
 
 def test_a_feed_whose_ids_match_nobody_is_an_alert_and_no_outcome(tmp_path):
     business = Business(tmp_path)
-    for _ in range(5):
-        business.fates = [fate.with_columns(customer_id=pl.lit("other")) for fate in business.fates]
-        last = business.run()
-    assert "ids match" in next(alert.message for alert in last.alerts if alert.kind == "early_warning")
+    business.feed_edit = pl.col("customer_id").str.strip_prefix("C")
+    first, *_, last = weeks = [business.run() for _ in range(5)]
+    assert not first.alerts
+    assert {(one.kind, one.subject) for week in weeks for one in week.alerts} == {("data_quality", "cancellation ids")}
+    assert all("match none" in week.health_line for week in weeks[1:])
     assert (last.auc.state, last.campaign.called) == ("waiting", 0)
+
+
+@pytest.mark.parametrize("dated", [pl.col("on").dt.month_end(), pl.col("on") + timedelta(30)], ids=["month", "notice"])
+def test_cancellations_dated_after_the_leaver_dropped_out_raise_no_alert(tmp_path, dated):
+    business = Business(tmp_path)
+    business.feed_edit = dated
+    weeks = [business.run() for _ in range(9)]
+    assert not {"early_warning", "feed_stopped", "data_quality"} & set().union(*map(kinds, weeks))
+    assert "notice period" in drift_html(weeks[-1], business.settings)
+
+
+def test_old_cancellations_of_customers_in_the_snapshot_are_counted(tmp_path):
+    business = Business(tmp_path, customers=300)
+    business.feed_edit = pl.when(pl.int_range(pl.len()) < 3).then(date(2019, 5, 1)).otherwise(START).alias("on")
+    week = business.run(edit=lambda rows: rows.unique("customer_id", maintain_order=True))
+    assert week.long_gone == 3
+    assert "cancelled long ago: 3 customers" in drift_html(week, business.settings)
+
+
+def test_with_no_source_of_outcomes_no_date_is_promised(tmp_path):
+    week = Business(tmp_path, customers=300, feed=False).run()
+    assert (week.auc.due, week.campaign.due) == (None, None)
+    assert week.campaign.note.startswith("Measuring the calls needs a record of who leaves.")
+    assert week.health_line == "Checking it needs a record of who leaves."
 
 
 def test_leavers_who_stay_in_the_export_with_blank_cells_are_not_drift(tmp_path):

@@ -66,4 +66,8 @@ def test_a_challenger_wins_only_if_clearly_better_and_no_worse(challenger, curre
     truth = -2 + 1.2 * random.normal(size=10_000)
     frame = pl.DataFrame({LEFT: random.logistic(size=len(truth)) < truth, WEIGHT: 1.0})
     risks = [1 / (1 + np.exp(-truth - random.normal(*error, len(truth)))) for error in (challenger, current)]
-    assert judge(*risks, frame).won == wins
+    verdict = judge(*risks, frame)
+    assert verdict.won == wins
+    if wins:
+        # Log loss is named where it decided.
+        assert verdict.loss_cut is None if current[1] else verdict.loss_cut > 0.01
