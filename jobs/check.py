@@ -8,19 +8,25 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+import polars as pl
+
+from config.data import Source
 from config.delivery import Email
 from config.errors import CallsheetError, InputError
 from config.settings import Settings
-from jobs.contacts import read_contacts, read_do_not_call
+from jobs.contacts.do_not_call import read_do_not_call
+from jobs.contacts.results import read_results
 from jobs.delivery.receipts import WEBHOOK_VARIABLE
 from jobs.delivery.smtp import MailServer
 from jobs.delivery.web import HEARTBEAT_VARIABLE, secret_url
 from jobs.logs import log
+from jobs.model_choice import why_outdated
 from jobs.monitoring.outcomes import read_cancellations
 from jobs.sources import loss_rule, open_history, open_source
 from jobs.timetable import next_run
 from jobs.workspace import StoredModel, Workspace
 from pipeline.calling.loss import REMAINING_MONTHS, SETTING
+from pipeline.calling.refusals import count_matches
 from pipeline.report.pages import check_look
 from pipeline.report.pdf import to_pdf
 from pipeline.snapshot.cleaning import Cleaner
@@ -30,13 +36,15 @@ from pipeline.snapshot.history import read_history
 from pipeline.snapshot.names import find_column
 from pipeline.snapshot.schema import Cleaning
 from pipeline.snapshot.table import Table
+from pipeline.week import SAMPLE_SIZE
 
 
 def check(settings: Settings) -> None:
     faults: list[CallsheetError] = []
     # Outside the workspace, which must be left as it is.
     with tempfile.TemporaryDirectory(prefix="callsheet-") as scratch:
-        for name, trial in _Trials(settings, Path(scratch)):
+        trials = _Trials(settings, Path(scratch))
+        for name, trial in trials:
             try:
                 log.info("ok     %s: %s", name, trial())
             except (CallsheetError, OSError) as fault:
@@ -45,7 +53,8 @@ def check(settings: Settings) -> None:
     if faults:
         worst = max(faults, key=lambda fault: fault.exit_status)
         raise type(worst)(f"{len(faults)} of these must be mended. Nothing was changed or sent.")
-    log.info("All is well. Nothing was changed or sent.")
+    verdict = "The set-up is sound, but a run now would stop at the snapshot" if trials.would_stop else "All is well"
+    log.info("%s. Nothing was changed or sent.", verdict)
 
 
 class _Trials:
@@ -57,6 +66,7 @@ class _Trials:
         self._stored: StoredModel | None = None
         self._cleaning: Cleaning | None = None
         self._table: Table | None = None
+        self.would_stop = False
 
     def __iter__(self) -> Iterator[tuple[str, Callable[[], str]]]:
         data, email = self._settings.data, self._settings.email
@@ -70,7 +80,7 @@ class _Trials:
         if data.cancellations:
             yield "cancellations", self._cancellations
         if data.do_not_call:
-            yield "do-not-call list", self._do_not_call
+            yield "do-not-call list", partial(self._do_not_call, data.do_not_call)
         yield "call results", self._results
         yield "report", self._look
         yield "PDF", self._pdf
@@ -87,8 +97,10 @@ class _Trials:
 
     def _model(self) -> str:
         choice = self._workspace.choice()
-        if not choice or choice.training_settings != self._workspace.training_settings:
+        if not choice:
             return "the next run trains one"
+        if why := why_outdated(self._workspace, choice):
+            return f"the next run trains one in place of {choice.model}. {why}."
         self._stored = self._workspace.model(choice.model)
         self._cleaning = self._stored.model.cleaning
         return choice.model
@@ -101,6 +113,7 @@ class _Trials:
                 check_source(self._table, self._settings, self._today, weeks[-1].summary if weeks else None, ())
         except InputError as gate:
             # Before the week's export has arrived, this is as it should be.
+            self.would_stop = True
             return f"{self._table.name}, though a run now would stop. {gate}"
         return self._table.name
 
@@ -124,20 +137,22 @@ class _Trials:
         found = read_cancellations(self._settings, self._scratch, self._today)
         return f"{found.table.name}, with {found.left.height:,} leavers" if found else "not used"
 
-    def _do_not_call(self) -> str:
-        assert self._settings.data.do_not_call
-        table = open_source(self._settings.data.do_not_call, self._settings, self._scratch, self._today)
-        read_do_not_call(table, self._settings)
-        return table.name
+    def _do_not_call(self, source: Source) -> str:
+        listed, table = read_do_not_call(source, self._workspace, self._today, self._scratch), self._table
+        found = f"{listed.table.name}, with {len(listed.ids):,} ids"
+        if not table or not (column := find_column(table.columns, self._settings.columns.id or "")):
+            return found
+        listed.check_source(table, ())
+        ids = pl.concat(piece.read(text=[column]).frame[column] for piece in table.pieces).str.strip_chars()
+        customers = ids.drop_nulls().to_frame()
+        listed.check_match(customers[column].gather_every(len(ids) // SAMPLE_SIZE + 1), customers.lazy(), ())
+        return f"{found}, which match {count_matches(listed.ids, customers.lazy()):,} of the snapshot's customers"
 
     def _results(self) -> str:
-        data = self._settings.data.model_copy(update={"do_not_call": None})
-        contacts = read_contacts(
-            Workspace(self._settings.model_copy(update={"data": data})), self._today, self._scratch
-        )
-        if contacts.alerts:
-            raise InputError(" ".join(alert.message for alert in contacts.alerts))
-        return ", ".join(table.name for table in contacts.tables.values()) or "none handed back"
+        results = read_results(self._settings, self._workspace.editions(), self._scratch)
+        if results.alerts:
+            raise InputError(" ".join(alert.message for alert in results.alerts))
+        return ", ".join(dict.fromkeys(table.name for table in results.tables)) or "none handed back"
 
     def _look(self) -> str:
         check_look(self._settings)

@@ -1,7 +1,21 @@
 """Changes to the disk that happen whole or not at all, whenever the process or the machine stops."""
 
 import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+
+@contextmanager
+def plain_disk_faults() -> Iterator[None]:
+    """polars wraps the system's refusal, such as a full disk, in an error of its own."""
+    try:
+        yield
+    except Exception as fault:
+        if type(fault).__module__.startswith("polars") and (code := re.search(r"os error (\d+)", str(fault))):
+            raise OSError(int(code[1]), os.strerror(int(code[1]))) from fault
+        raise
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from config.settings import Settings
-from jobs.contacts import seal_workbook
+from jobs.contacts.results import seal_workbook
 from pipeline.calling.results import WEEK
 from pipeline.partitions.gathering import ranked_calls
 from pipeline.partitions.plan import Plan

@@ -1,4 +1,4 @@
-"""Gets a week ready to be scored: its sources, its model, and who is withheld."""
+"""Gets a week ready to be scored: its sources, and who is withheld."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from config.settings import Columns, Settings
-from jobs.contacts import Contacts, read_contacts
-from jobs.logs import log
+from config.settings import Settings
+from jobs.contacts.week import Contacts, read_contacts
 from jobs.monitoring.outcomes import Cancellations, read_cancellations
 from jobs.sources import loss_rule, open_source
 from jobs.workspace import StoredModel, Workspace
@@ -19,10 +18,8 @@ from pipeline.partitions.plan import Plan
 from pipeline.partitions.shelf import Shelf
 from pipeline.snapshot.cleaning import Cleaner
 from pipeline.snapshot.keys import KeySet
-from pipeline.snapshot.names import find_column
 from pipeline.snapshot.schema import KEY
 from pipeline.snapshot.table import Table
-from pipeline.week import week_name
 
 
 @dataclass(frozen=True)
@@ -43,34 +40,6 @@ def load_sources(workspace: Workspace, as_of: date, scratch: Path) -> Sources:
         snapshot = meanwhile.submit(open_source, settings.data.snapshots, settings, scratch, as_of)
         contacts, cancellations = read_contacts(workspace, as_of, scratch), read_cancellations(settings, scratch, as_of)
         return Sources(snapshot.result(), contacts, cancellations)
-
-
-def model_for_week(workspace: Workspace, as_of: date, *, report: bool) -> StoredModel:
-    """Trains where there is no model, or none that follows the settings."""
-    choice = workspace.choice(before=week_name(as_of))
-    if choice:
-        stored = workspace.model(choice.model)
-        if _uses_shown_column(stored, workspace.settings.columns):
-            log.warning("The model reads a column that is now in columns.show, so a new one is trained.")
-        elif choice.training_settings != workspace.training_settings:
-            undo = f"`callsheet models --use {choice.model}` keeps the old one"
-            log.warning("[columns] or [model] changed, so a new model is trained; %s.", undo)
-        else:
-            return stored
-
-    # Only training needs scikit-learn, which takes a second to import.
-    from jobs.training import fit_and_store
-
-    stored = fit_and_store(workspace, as_of, report=report)
-    if not workspace.dry_run:
-        workspace.use(stored.facts.id)
-    return stored
-
-
-def _uses_shown_column(stored: StoredModel, columns: Columns) -> bool:
-    cleaning = stored.model.cleaning
-    inputs = {*cleaning.churn_inputs, *cleaning.bill_inputs} - {cleaning.bill, cleaning.tenure}
-    return any(find_column(inputs, name) for name in columns.show)
 
 
 def make_plan(

@@ -3,7 +3,7 @@
 import shutil
 from datetime import date, timedelta
 
-from jobs.contacts import OPT_OUTS
+from jobs.contacts.week import OPT_OUTS
 from jobs.workspace import Workspace
 from pipeline.week import week_name
 

@@ -1,5 +1,6 @@
 """`callsheet score`: any file through the current model, changing no state."""
 
+import glob
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
@@ -7,10 +8,12 @@ from pathlib import Path
 
 import polars as pl
 
+from config.data import Source
 from config.errors import SettingsError
 from config.loading import typed_source
 from config.settings import Settings
 from jobs.crew import CORES, Crew
+from jobs.files import plain_disk_faults
 from jobs.logs import log
 from jobs.sources import open_source
 from jobs.workspace import Workspace
@@ -22,13 +25,9 @@ from pipeline.spreadsheets import write_csv
 from pipeline.week import EXPECTED_BILL, RISK
 
 
+@plain_disk_faults()
 def score(settings: Settings, file: str, out: Path, sheet: str | None, encoding: str | None) -> None:
-    if out.suffix.lower() not in (".csv", ".parquet"):
-        raise SettingsError(f"--out must end in .csv or .parquet, and {out.name} does not.")
-    if not out.parent.is_dir():
-        raise SettingsError(f"--out: there is no folder {out.parent}.")
-    if out.resolve() == Path(file).resolve():
-        raise SettingsError("--out names the file to be scored, which would be lost. Choose another name.")
+    _check_out(out, file, settings)
     predictor = Workspace(settings).required_model().predictor
     source = typed_source(file if "://" in file else str(Path(file).absolute()), sheet=sheet, encoding=encoding)
     with tempfile.TemporaryDirectory(prefix=".callsheet-", dir=out.parent) as folder, closing(Crew()) as crew:
@@ -50,6 +49,24 @@ def score(settings: Settings, file: str, out: Path, sheet: str | None, encoding:
         what = f"cells of {column!r} set aside" if column else "rows not scored"
         log.warning("%s %s, the first on line %s: %s.", f"{cases:,}", what, line, cause)
     log.info("Scores: %s", out)
+
+
+def _check_out(out: Path, file: str, settings: Settings) -> None:
+    if out.suffix.lower() not in (".csv", ".parquet"):
+        raise SettingsError(f"--out must end in .csv or .parquet, and {out.name} does not.")
+    if not out.parent.is_dir():
+        raise SettingsError(f"--out: there is no folder {out.parent}.")
+    workspace, folder = Workspace(settings), settings.folder
+    own = workspace.runs, workspace.models, workspace.replaced, folder / settings.calling.results
+    kept = {Path(file): "the file to be scored"} | {path: f"the workspace's {path.name}/" for path in own}
+    for name, source in settings.data:
+        if isinstance(source, Source):
+            pattern = str(Path(source.local_path).expanduser())
+            found = [pattern, *glob.glob(pattern, root_dir=folder, recursive=True)]  # noqa: PTH207
+            kept |= {folder / path: f"data.{name}" for path in found}
+    for path, what in kept.items():
+        if out.resolve().is_relative_to(path.resolve()):
+            raise SettingsError(f"--out would write over or into {what}. Choose another place.")
 
 
 def _score_piece(tools: tuple[Cleaner, Predictor], piece: Piece) -> Rows:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from config.errors import BusyError, SettingsError
 from config.settings import Settings
-from jobs.files import write_atomically
+from jobs.files import plain_disk_faults, write_atomically
 from pipeline.record import Stored
 from pipeline.summary import ModelFacts
 from pipeline.week import WeekFolder, week_name
@@ -38,8 +39,13 @@ class Choice(Stored):
 
     model: str
     training_settings: str
+    ignored: tuple[str, ...] = ()
+    shown: tuple[str, ...] = ()
+    """The settings at the time. Whether an edit to these two matters depends on the model."""
     after_week: str = ""
     """It overrules the promotions up to this week."""
+    displaced: str = ""
+    """The promoted challenger whose place it took after an edit to the settings."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +102,8 @@ class Workspace:
         try:
             for abandoned in self._private.glob("scratch-*"):
                 shutil.rmtree(abandoned, ignore_errors=True)
-            yield
+            with plain_disk_faults():
+                yield
         finally:
             lock.release()
 
@@ -112,6 +119,10 @@ class Workspace:
     def weeks(self) -> list[WeekFolder]:
         """Oldest first."""
         return [WeekFolder(path) for path in sorted(self.runs.glob("[0-9][0-9][0-9][0-9]-W[0-9][0-9]"))]
+
+    def editions(self) -> list[WeekFolder]:
+        """The weeks, and those that `--redo` replaced. The stem of each path is its week."""
+        return [*self.weeks(), *map(WeekFolder, sorted(self.replaced.glob("[0-9]*-W[0-9][0-9].[0-9]*")))]
 
     def all_models(self) -> list[StoredModel]:
         return [StoredModel(path.parent) for path in sorted(self.models.glob("*/model.json"))]
@@ -141,21 +152,31 @@ class Workspace:
             return stored
         raise SettingsError(f"There is no model in {self.models} yet. Run `callsheet train` first.")
 
-    def use(self, model_id: str) -> None:
+    def use(self, model_id: str, displaced: str = "") -> None:
         latest = max((week.path.name for week in self.weeks()), default="")
-        self._write_choice(self._choice, self.model(model_id).path.name, latest)
+        self._write_choice(self._choice, self.model(model_id).path.name, latest, displaced)
 
     def promote_with(self, week: WeekFolder, model_id: str) -> None:
-        self._write_choice(week.path / _PROMOTION, model_id, "")
+        self._write_choice(week.path / _PROMOTION, model_id)
+
+    def was_promoted(self, model_id: str) -> bool:
+        return any(Choice.read(path).model == model_id for path in self.runs.glob(f"*/{_PROMOTION}"))
 
     @property
     def training_settings(self) -> str:
         """A hash of the settings that shape a model; when it changes, the model no longer follows them."""
-        shaping = self.settings.model_dump_json(
-            include={"columns", "model"}, exclude={"columns": {"show"}}, exclude_defaults=True
-        )
+        columns = self.settings.columns.model_dump(exclude={"show", "ignore"}, exclude_defaults=True)
+        unordered = {key: sorted(value) if isinstance(value, tuple) else value for key, value in columns.items()}
+        shaping = json.dumps([unordered, self.settings.model.model_dump(exclude_defaults=True)], sort_keys=True)
         return hashlib.sha256(shaping.encode()).hexdigest()[:16]
 
-    def _write_choice(self, path: Path, model_id: str, after_week: str) -> None:
-        choice = Choice(model=model_id, training_settings=self.training_settings, after_week=after_week)
+    def _write_choice(self, path: Path, model_id: str, after_week: str = "", displaced: str = "") -> None:
+        choice = Choice(
+            model=model_id,
+            training_settings=self.training_settings,
+            ignored=self.settings.columns.ignore,
+            shown=self.settings.columns.show,
+            after_week=after_week,
+            displaced=displaced,
+        )
         write_atomically(path, choice.as_json())

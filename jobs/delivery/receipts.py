@@ -60,7 +60,9 @@ class Delivery:
 
     @property
     def cleared(self) -> list[Alert]:
-        return _missing_from(self.standing, self.last.standing if self.last else ())
+        gone = _missing_from(self.standing, self.last.standing if self.last else ())
+        # A change of model is news, not a condition that can clear.
+        return [alert for alert in gone if alert.kind not in ("model_promoted", "model_replaced")]
 
     @property
     def is_correction(self) -> bool:
@@ -99,6 +101,9 @@ class Ledger:
         """The weeks of the conditions that some recipient believes to hold."""
         return [last.week for last in self._latest().values() if last and last.standing]
 
+    def has_sent(self, edition: str) -> bool:
+        return any(receipt.edition == edition for receipt in self._read())
+
     def record(self, delivery: Delivery) -> None:
         receipt = Receipt(
             recipient=delivery.recipient,
@@ -127,9 +132,12 @@ class Ledger:
         return Receipts.read(self._path).sent if self._path.exists() else ()
 
 
+def edition_of(week: WeekFolder) -> str:
+    return week.summary.manifest.created.isoformat()
+
+
 def owed_for(week: WeekFolder, settings: Settings) -> list[Delivery]:
-    summary = week.summary
-    edition = summary.manifest.created.isoformat()
+    summary, edition = week.summary, edition_of(week)
     return [
         *Ledger(settings, "report").owed(summary.week, edition),
         *Ledger(settings, "calling_list").owed(summary.week, edition),

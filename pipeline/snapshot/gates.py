@@ -12,7 +12,16 @@ from pipeline.snapshot.names import quoted
 from pipeline.snapshot.table import Table
 from pipeline.summary import RowCounts, Summary
 
-GATES = ("stale", "repeated", "rejected", "shrunk", "empty-input")
+GATES = (
+    "stale",
+    "repeated",
+    "rejected",
+    "shrunk",
+    "empty-input",
+    "all-left",
+    "do-not-call-unmatched",
+    "do-not-call-shrunk",
+)
 
 MOST_REJECTED = 0.05
 FEW_ROWS = 5
@@ -29,7 +38,7 @@ def check_source(
     is_meant = previous is None and not glob.has_magic(source)
     if table.dated and not is_meant and (age := (as_of - table.dated).days) > most:
         why = f"The snapshot is stale: {table.name} is dated {table.dated}, {age} days before {as_of}"
-        _stop("stale", accept, f"{why} (data.max_age_days is {most}). Export a new one.", NotReadyError)
+        stop_at("stale", accept, f"{why} (data.max_age_days is {most}). Export a new one.", NotReadyError)
     if previous and table.fingerprint == previous.manifest.inputs["snapshot"].fingerprint:
         _stop_repeated(previous, accept)
 
@@ -44,7 +53,10 @@ def check_content(
         raise InputError(f"The snapshot has no customers: all {rows.read:,} rows are malformed or lack a usable id.")
     if rows.rejected > max(FEW_ROWS, MOST_REJECTED * rows.read):
         why = f"{rows.rejected:,} of the snapshot's {rows.read:,} rows are malformed or lack a usable id"
-        _stop("rejected", accept, f"{why}, so the export looks damaged. Export it again.")
+        stop_at("rejected", accept, f"{why}, so the export looks damaged. Export it again.")
+    if not rows.present:
+        why = f"All {rows.scored:,} customers of the snapshot have left, by their label or the cancellations"
+        stop_at("all-left", accept, f"{why}, so nobody can be listed. Check the export's filter, and columns.left.")
     # An export that merely drops last week's known leavers has not shrunk.
     if (
         previous
@@ -52,10 +64,10 @@ def check_content(
         and rows.present < LEAST_KEPT * previous.rows.present
     ):
         why = f"The snapshot has {rows.scored:,} customers, against {previous.rows.scored:,} in {previous.week}"
-        _stop("shrunk", accept, f"{why}, so it looks cut off or filtered. Export it again.", NotReadyError)
+        stop_at("shrunk", accept, f"{why}, so it looks cut off or filtered. Export it again.", NotReadyError)
     if empty := _empty_inputs(rows, model_inputs):
         why = f"The model needs {quoted(empty)}, which the snapshot leaves wholly empty or unreadable"
-        _stop("empty-input", accept, f"{why}. Export it again, or add it to columns.ignore and run `callsheet train`.")
+        stop_at("empty-input", accept, f"{why}. Export it again, or add it to columns.ignore.")
     if previous and content == previous.manifest.content:
         _stop_repeated(previous, accept)
 
@@ -70,9 +82,9 @@ def _empty_inputs(rows: RowCounts, model_inputs: Collection[str]) -> list[str]:
 
 def _stop_repeated(previous: Summary, accept: Collection[str]) -> None:
     why = f"The snapshot is repeated: it holds the same customers and values as that of {previous.week}."
-    _stop("repeated", accept, f"{why} Export a new one.", NotReadyError)
+    stop_at("repeated", accept, f"{why} Export a new one.", NotReadyError)
 
 
-def _stop(gate: str, accept: Collection[str], why: str, error: type[InputError] = InputError) -> None:
+def stop_at(gate: str, accept: Collection[str], why: str, error: type[InputError] = InputError) -> None:
     if gate not in accept:
         raise error(f"{why} If it is meant, run `callsheet run --accept {gate}`.")

@@ -42,3 +42,15 @@ def test_before_any_training_the_snapshot_is_matched_with_the_history(callsheet,
     done = callsheet("check", cwd=workspace, status=1)
     assert faults(done) == ["model inputs"] and "'contract'" in done.stderr and "'margin'" in done.stderr
     assert contents(workspace) == before
+
+
+def test_it_counts_the_refusals_that_match_and_owns_that_a_run_would_stop(callsheet, workspace, configure):
+    configure(data="do_not_call = 'refused.csv'")
+    someone = pl.read_csv(workspace / "customers.csv")["customer_id"][0]
+    (workspace / "refused.csv").write_text(f"customer_id\n{someone}\nGONE\n")
+    (workspace / "customers.csv").rename(workspace / "snapshots" / "2020-01-06.csv")
+    file = workspace / "callsheet.toml"
+    file.write_text(file.read_text().replace("customers.csv", "snapshots/*.csv"))
+    said = callsheet("check", cwd=workspace).stdout
+    assert "2 ids, which match 1 of" in said
+    assert "a run now would stop" in said.splitlines()[-1] and "All is well" not in said

@@ -87,3 +87,11 @@ def test_score_reads_the_encoding_that_it_is_told(callsheet, workspace):
     (workspace / "one.csv").write_bytes(one.write_csv().encode("cp1250"))
     callsheet("score", "one.csv", "--out", "out.csv", "--encoding", "cp1250", cwd=workspace)
     assert pl.read_csv(workspace / "out.csv")["customer_id"].to_list() == ["Łódź-1"]
+
+
+@pytest.mark.parametrize("out", ["history.csv", "snapshots/../snapshots/2027-01-04.csv", "models/scores.parquet"])
+def test_score_writes_over_nothing_that_the_job_reads(callsheet, workspace, out):
+    snapshot(workspace).write_csv(workspace / "other.csv")
+    before = files_in(workspace)
+    assert "--out would write" in callsheet("score", "other.csv", "--out", out, cwd=workspace, status=2).stderr
+    assert files_in(workspace) == before

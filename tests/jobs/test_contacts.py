@@ -1,12 +1,13 @@
 import shutil
 
 import openpyxl
+import polars as pl
 import pytest
 
 from config.errors import InputError
 from config.loading import load_settings
 from jobs.delivery.receipts import is_superseded
-from tests.weeks import MONDAY, add_source, calls, configure, decided, run
+from tests.weeks import MONDAY, add_source, calls, configure, decided, export, run, snapshot
 
 
 def fill_in(workbook, results):
@@ -87,3 +88,85 @@ def test_a_date_mistyped_far_ahead_neither_prunes_nor_silences_the_real_week(wor
     real, _ = run(workspace, week=ahead), run(workspace, week=ahead + 520)
     assert real.scores.exists()
     assert not is_superseded(real, settings)
+
+
+def refuse(workspace, *lines):
+    (workspace / "refused.csv").write_text("".join(f"{line}\n" for line in lines))
+
+
+def hand_back(workspace, name, content):
+    (workspace / "results").mkdir(exist_ok=True)
+    (workspace / "results" / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def test_a_list_of_phone_numbers_stops_the_run(workspace):
+    add_source(workspace, 'do_not_call = "refused.csv"')
+    refuse(workspace, "Phone", 5550100)
+    with pytest.raises(InputError, match="holds 'phone', not ids"):
+        run(workspace)
+    refuse(workspace, *range(5550100, 5550110))
+    with pytest.raises(InputError, match=r"none of its 10 ids.*--accept do-not-call-unmatched"):
+        run(workspace)
+    run(workspace, accept=["do-not-call-unmatched"])
+    assert run(workspace, week=1).path.exists()
+
+
+def test_ids_that_lost_their_zeros_stop_the_run_but_former_customers_do_not(workspace):
+    add_source(workspace, 'do_not_call = "refused.csv"')
+    export(workspace, snapshot(workspace).with_columns(customer_id=pl.row_index().cast(pl.String).str.zfill(4)))
+    refuse(workspace, "customer_id", 7, 8, 90, 100, 1000)
+    with pytest.raises(InputError, match="4 of its 5 ids seem to have lost their leading zeros"):
+        run(workspace)
+    refuse(workspace, "customer_id", *range(5000, 5020))
+    assert decided(run(workspace), "do_not_call") == set()
+
+
+@pytest.mark.parametrize("kept", [0, 10])
+def test_a_list_that_loses_many_ids_stops_the_run_once(workspace, kept):
+    add_source(workspace, 'do_not_call = "refused.csv"')
+    ids = snapshot(workspace)["customer_id"].drop_nulls().unique().sort()[:20]
+    refuse(workspace, "customer_id", *ids)
+    run(workspace)
+    refuse(workspace, "customer_id", *ids[:kept])
+    with pytest.raises(InputError, match=rf"{kept} ids, against 20.*--accept do-not-call-shrunk"):
+        run(workspace, week=1)
+    run(workspace, week=1, accept=["repeated", "do-not-call-shrunk"])
+    assert len(decided(run(workspace, week=2), "do_not_call")) == kept
+
+
+def test_results_count_on_a_copied_sheet_and_however_they_are_typed(workspace):
+    first = run(workspace, pages=True)
+    on_copy, missed, refused, vague, *_ = calls(first)["customer_id"]
+    book = openpyxl.load_workbook(first.workbook)
+    copy = book.copy_worksheet(book.worksheets[0])
+    copy.cell(2, [cell.value for cell in copy[1]].index("result") + 1, "do not call")
+    book.save(first.workbook)
+    hand_back(workspace, "a.tsv", f"customer_id\tweek\tresult\n{missed}\t2027-w1\tbusy\n{refused.lower()}\t\tDNC\n")
+    hand_back(workspace, "b.csv", f"customer_id,week,result\n{vague},1,not reached\n")
+    second = run(workspace, week=1)
+    assert (decided(second, "call"), decided(second, "do_not_call")) == ({missed}, {on_copy, refused})
+    assert [(alert.kind, alert.subject[-5:]) for alert in second.summary.alerts] == [("call_results", "b.csv")]
+
+
+def test_an_unrelated_file_among_the_results_is_an_alert_unless_it_may_hold_refusals(workspace):
+    unrelated = {"rota.csv": "agent,day\nAna,1\n", "a.pdf": "%PDF-1.7", "a.png": bytes(range(256)), "new.csv": ""}
+    for name, content in (unrelated | {"Thumbs.db": "x"}).items():
+        hand_back(workspace, name, content)
+    alerts = run(workspace).summary.alerts
+    assert ["out of the folder results" in alert.message for alert in alerts] == [True] * 4
+    for content in "customer_id,outcome\nC1,do not call\n", b"PK\x03\x04 cut off":
+        hand_back(workspace, "calls.csv", content)
+        with pytest.raises(InputError, match=r"calls\.csv.*refusals"):
+            run(workspace, week=1)
+
+
+@pytest.mark.parametrize("delivered", [False, True])
+def test_a_replaced_list_cools_down_in_later_weeks_if_agents_got_it(workspace, post, delivered):
+    post.start()
+    configure(workspace, post.table(managers=None, ops=None) * delivered + "[calling]\ncapacity = 20")
+    first = decided(run(workspace, pages=delivered), "call")
+    file = workspace / "callsheet.toml"
+    file.write_text(file.read_text().replace("capacity = 20", "capacity = 5"))
+    redone = decided(run(workspace, redo=True, pages=delivered), "call")
+    assert redone < first
+    assert decided(run(workspace, week=1, pages=delivered), "cooldown") & first == (first if delivered else redone)

@@ -12,6 +12,7 @@ HEAD_ROWS = 100
 """How far from either end a header or a totals row is looked for."""
 _FIGURE = re.compile(r"[^\w]*\d[\d\W]*")
 _TOTAL = re.compile(r"\W*(grand |sub-?)?(totale?s?|totaal|sum|suma|summe|gesamt\w*|average|mean|promedio|count)", re.I)
+_CODE = re.compile(r"[A-Za-z]+[-_]?\d+")
 _NOTE = re.compile(r"[^\W\d]{4}.* | .*[^\W\d]{4}")
 
 
@@ -62,12 +63,24 @@ def footer_length(rows: Sequence[Row], width: int) -> int:
     length = 0
     for row in reversed(rows):
         cells = filled(row)
-        is_total = cells and _is_total(cells, has_blanks=len(cells) < width or width == 1)
+        is_total = cells and _is_total(_label_first(row, rows), has_blanks=len(cells) < width or width == 1)
         is_note = width > 2 and len(cells) == 1 and _NOTE.search(cells[0][:200]) and (len(row) == 1 or not spaced_ids)
         if cells and not is_total and not is_note:
             break
         length += 1
     return length
+
+
+def _label_first(row: Row, rows: Sequence[Row]) -> list[str]:
+    """Past the first cell, "Total" is a label only where ids belong: elsewhere it may be the name of a plan."""
+    for at, cell in enumerate(row):
+        if _TOTAL.match(cell):
+            others = [one for other in rows for one in filled(other[at : at + 1]) if not _TOTAL.match(one)]
+            ids = {one for one in others if " " not in one and (len(others) > 20 or re.search(r"\d", one))}
+            if len(ids) > 0.7 * len(others):
+                return filled([cell, *row[:at], *row[at + 1 :]])
+    codes = [cell for cell in filled(row) if _CODE.fullmatch(cell) and not row[0].strip()]
+    return codes or filled(row)
 
 
 def _is_total(cells: list[str], *, has_blanks: bool) -> bool:

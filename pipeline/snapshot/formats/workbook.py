@@ -26,6 +26,10 @@ _CELL_BYTES = 10
 _DAMAGE = (pl.exceptions.PanicException, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 
 
+class SeveralSheetsError(InputError):
+    sheets: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class _Sheet:
     name: str
@@ -123,13 +127,24 @@ def _choose(sheets: list[_Sheet], request: Request) -> _Sheet:
     best = max(
         sheets, key=lambda each: (hits(each.frame.columns, request.wanted), each.frame.height * each.frame.width)
     )
-    twins = [each.name for each in sheets if each.frame.height and each.frame.columns == best.frame.columns]
-    if len(twins) > 1:
-        raise InputError(
-            f"{request.name} has the same columns on the sheets {quoted(twins)}. "
-            'Name one, as in { path = "customers.xlsx", sheet = "January" }, or save it by itself.'
+    rivals = tuple(each.name for each in sheets if each is best or _rivals(each.frame, best.frame, request))
+    if len(rivals) > 1:
+        several = SeveralSheetsError(
+            f"{request.name} has the columns that are needed on each of the sheets {quoted(rivals)}. "
+            'Put all the rows on one sheet, or name one, as in { path = "customers.xlsx", sheet = "January" }.'
         )
+        several.sheets = rivals
+        raise several
     return best
+
+
+def _rivals(other: pl.DataFrame, best: pl.DataFrame, request: Request) -> bool:
+    """Whether passing over the other sheet could lose rows that are meant."""
+    names, best_names = other.drop(LINE).columns, best.drop(LINE).columns
+    is_bare_list = len(names) == len(best_names) == 1 and re.fullmatch(r"\S*\d\S*", names[0])
+    is_glossary = any(hits(row, best_names) for row in _rows(other.head(HEAD_ROWS)))
+    has_wanted = 0 < hits(names, request.wanted) == hits(best_names, request.wanted) and not is_glossary
+    return bool(is_bare_list or (other.height and (names == best_names or has_wanted)))
 
 
 def _with_stored_numbers(book: "ExcelReader", sheet: _Sheet) -> pl.DataFrame:

@@ -62,3 +62,10 @@ def test_hostile_text_stays_text_and_fits_a_phone(browser, crowded_week, hostile
     assert page.locator("script").count() == 0
     assert "<script>alert(1)</script>" in page.inner_text("body")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_agents_are_cautioned_when_the_model_is_weak_or_an_input_is_broken(week, look):
+    column = {"column": week().model.inputs[0], "distance": 1, "missing": 1, "missing_before": 0, "new": 0}
+    broken = week(drift={"columns": [column | {"scale": None, "impact": 0.1, "cause": "missing"}]})
+    weeks = week(), week(model={"better_than_chance": False}), broken
+    assert [agents_mail(one, look(), None).text.count("may be wrong") for one in weeks] == [0, 1, 1]

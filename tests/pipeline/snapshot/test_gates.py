@@ -66,3 +66,8 @@ def test_an_export_that_drops_last_weeks_leavers_has_not_shrunk(workspace):
     run(workspace)
     rows.head(500).write_csv(workspace / "snapshots" / NEXT)
     assert run(workspace, 1, accept=()).summary.rows.scored == 500
+
+
+def test_a_snapshot_of_leavers_alone_stops_the_run(workspace):
+    export(workspace, snapshot(workspace).with_columns(churned=1))
+    stops(workspace, 0, "All 1,000 customers.*have left", "all-left")

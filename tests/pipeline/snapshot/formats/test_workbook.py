@@ -57,3 +57,14 @@ def test_a_stray_cell_in_the_far_corner_is_refused_before_it_fills_memory(read):
     book.save(saved)
     with pytest.raises(InputError, match="limit"):
         read(saved.getvalue())
+
+
+@pytest.mark.parametrize("june", [[["ID", "why"], [2, "asked"]], [["C2"], ["C3"]]])
+def test_a_second_sheet_of_ids_needs_a_choice_too(read, june):
+    with pytest.raises(InputError, match="'may', 'june'"):
+        read(workbook(may=[["id"], [1]], june=june), wanted=["id"])
+
+
+def test_a_sheet_that_explains_the_columns_is_no_rival(read):
+    content = workbook(key=[["left", "Gone"], ["age", "Years"]], data=[["left", "age"], [0, 30], [1, 40]])
+    assert len(read(content, wanted=["left"]).rows) == 2
