@@ -122,8 +122,8 @@ def test_the_measured_verdict_follows_the_range(words, rates, net, verdict, too_
 
 def test_a_measured_save_rate_that_differs_is_recommended(words):
     measured = MEASURED | {"save_rate": 0.41, "low": 0.35, "high": 0.47}
-    assert "set costs.save_rate to 0.41" in words(campaign=measured | {"recommended_save_rate": 0.41})
-    assert "costs.save_rate" not in words(campaign=measured | {"recommended_save_rate": 0.3})
+    assert "assume a save rate of 41%" in words(campaign=measured | {"recommended_save_rate": 0.41})
+    assert "assume a save rate of" not in words(campaign=measured | {"recommended_save_rate": 0.3})
 
 
 def test_without_a_bill_column_the_bill_parts_are_left_out(words):
