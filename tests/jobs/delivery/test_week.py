@@ -145,6 +145,14 @@ def test_ops_hear_of_a_condition_when_it_starts_and_when_it_clears_across_undeli
     assert [each["text"].split()[1] for each in web.posts] == [f"2027-W{n:02}." for n in (1, 6, 7, 8, 10)]
 
 
+def test_a_promotion_is_told_once_and_never_cleared(publish, configure, web):
+    settings = load_settings(configure())
+    deliver(publish(1, Alert(kind="model_promoted", message="A new model.")), settings)
+    assert deliver(publish(2), settings) == []
+    assert len(web.posts) == 1
+    assert "when it clears" not in web.posts[0]["text"]
+
+
 def test_the_webhook_works_without_mail_and_its_text_cannot_call_a_channel(publish, configure, web):
     deliver(publish(1, Alert(kind="input_drift", message="<!channel> R&D")), load_settings(configure()))
     assert "&lt;!channel&gt; R&amp;D" in web.posts[0]["text"]
