@@ -23,7 +23,7 @@ import polars as pl
 
 from config.loading import load_settings
 from jobs.logs import log
-from jobs.planning import model_for_week
+from jobs.model_choice import model_for_week
 from jobs.rehearsal import Rehearsal
 from jobs.simulate import START
 from jobs.workspace import Workspace
@@ -141,7 +141,7 @@ def live_world(seed: int, customers: int) -> Result:
         shared = Rehearsal.begin(Path(folder, "shared"), World(customers, seed, START, save_rate))
         shared.export()
         with (workspace := Workspace(shared.settings)).lock():
-            model_for_week(workspace, START, None, report=False)
+            model_for_week(workspace, START, report=False)
         useless = fork(shared, "useless-offer")
         for _ in range(CHANGE):
             shared.next_week()
