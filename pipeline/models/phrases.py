@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from pipeline.models.scorecard import Scorecard
+from pipeline.models.scorecard import Gap, Scorecard
 from pipeline.snapshot.schema import OTHER, UNSEEN
 from pipeline.words import label, sentence
 
@@ -32,6 +32,10 @@ def phrase(card: Scorecard, values: pl.Series) -> pl.Series:
     low, middle, high = spread.usual or (0.0, 0.0, 0.0)
     least, typical, most = pl.DataFrame([low, middle, high]).select(_digits(_readable(_VALUE))).to_series()
     span = least if least == most else f"{least} {'or' if high - low == 1 and low % 1 == 0 else 'to'} {most}"
+    if gap := _gap(card, values.name):
+        side = pl.when(_VALUE < 0).then(pl.lit(" below ")).otherwise(pl.lit(" above "))
+        usual = "" if low <= 0 <= high else f"; for most customers the difference is {span}"
+        return _titled(values.alias(gap[0]), _digits(_VALUE.abs()), side, pl.lit(gap[1] + usual))
     among_most = _VALUE.is_between(low, high) & pl.lit(low < high)
     comparison = pl.lit(pl.Series([f"; most customers have {span}", f"; the typical customer has {typical}"]))
     return _titled(values, _digits(_VALUE), comparison.gather(among_most.cast(pl.UInt32)))
@@ -46,7 +50,15 @@ def count_headings(card: Scorecard, values: pl.Series) -> Counter[str]:
         sides = {"higher than usual": np.greater, "lower than usual": np.less, "the usual figure": np.equal}
         counts = {side: int(np.count_nonzero(compare(numbers, middle))) for side, compare in sides.items()}
     counts[_MISSING] = values.null_count()
-    return Counter({f"{sentence(label(values.name))}: {said}": cases for said, cases in counts.items()})
+    title = ", against ".join(_gap(card, values.name) or [values.name])
+    return Counter({f"{sentence(label(title))}: {said}": cases for said, cases in counts.items()})
+
+
+def _gap(card: Scorecard, name: str) -> tuple[str, str] | None:
+    """What is compared, and with what, in an input such as "monthly bill above expected"."""
+    compared, above, yardstick = name.partition(" above ")
+    is_gap = above and any(isinstance(made, Gap) and made.name == name for made in card.made)
+    return (compared, yardstick) if is_gap else None
 
 
 def _titled(values: pl.Series, *parts: pl.Expr) -> pl.Series:
