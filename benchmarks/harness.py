@@ -20,7 +20,7 @@ from pipeline.simulation import carrier
 
 CALLSHEET = str(Path(sys.executable).with_name("callsheet"))
 MONDAY = date(2027, 1, 4)
-BATCH_ROWS = 500_000
+BATCH_ROWS = 1_000_000
 COLUMNS = """
 [columns]
 id = "customer_id"

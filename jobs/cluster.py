@@ -2,9 +2,12 @@
 
 import logging
 import secrets
+import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,21 +20,39 @@ from pipeline.partitions.shelf import Shelf
 if TYPE_CHECKING:
     from distributed import Client
 
-SHELF_MEMORY = 700_000_000
+SHELF_MEMORY = 500_000_000
 CONNECT_SECONDS = 4
 WORKERS_SECONDS = 60
 """How long a cluster may be without any worker."""
 
 
+@dataclass(frozen=True)
+class Workplace:
+    mapper: Mapper
+    shelf: Shelf
+    crew: Crew
+    """This machine's processes. On a cluster it has no helpers."""
+    threads: ThreadPoolExecutor
+
+    def expect(self, pieces: int) -> None:
+        if self.mapper is self.crew:
+            self.crew.hire(pieces)
+
+    def meanwhile(self, step: Callable[[Shared, Item], Result], shared: Shared, item: Item) -> Future[Result]:
+        return self.threads.submit(self.crew.aside, step, shared, item)
+
+
 @contextmanager
-def workplace(settings: Settings, scratch: Path, address: str | None) -> Iterator[tuple[Mapper, Shelf]]:
-    if address is None:
-        (scratch / "shelf").mkdir()
-        with closing(Crew()) as crew:
-            yield crew, Shelf(str(scratch / "shelf"), room=SHELF_MEMORY // CORES)
-        return
-    with _connect(address) as client, _shared_shelf(settings, scratch) as shelf:
-        yield OnCluster(client), shelf
+def workplace(settings: Settings, scratch: Path, address: str | None) -> Iterator[Workplace]:
+    with ExitStack() as stack:
+        crew = stack.enter_context(closing(Crew()))
+        mapper: Mapper = crew
+        if address is None:
+            shelf = Shelf(tempfile.mkdtemp(prefix="shelf-", dir=scratch), room=SHELF_MEMORY // CORES)
+        else:
+            mapper = OnCluster(stack.enter_context(_connect(address)))
+            shelf = stack.enter_context(_shared_shelf(settings, scratch))
+        yield Workplace(mapper, shelf, crew, stack.enter_context(ThreadPoolExecutor(1)))
 
 
 class OnCluster:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from multiprocessing.connection import Connection
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from config.errors import CallsheetError
 from jobs.tuning import one_thread_a_process, tune_process
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 CORES = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 """Each process holds one piece, so their number bounds memory."""
-PIECES_FOR_A_HELPER = 4
+PIECES_FOR_A_HELPER = 3
 """Fewer are done before a helper has started."""
 
 
@@ -37,8 +37,7 @@ class Crew:
     def __call__(
         self, step: "Callable[[Shared, Item], Result]", shared: "Shared", items: "Sequence[Item]"
     ) -> "list[Result]":
-        while len(self._helpers) < min(CORES - 1, len(items) // PIECES_FOR_A_HELPER):
-            self._helpers.append(_Helper())
+        self.hire(len(items))
         # Packed before any step changes it.
         if self._helpers and (self._shared is None or self._shared[0] is not shared):
             self._shared = shared, pickle.dumps(shared)
@@ -68,6 +67,16 @@ class Crew:
             work(None)
             list(helping)
         return [results[place] for place in range(len(items))]
+
+    def hire(self, pieces: int) -> None:
+        while len(self._helpers) < min(CORES - 1, pieces // PIECES_FOR_A_HELPER):
+            self._helpers.append(_Helper())
+
+    def aside(self, step: "Callable[[Shared, Item], Result]", shared: "Shared", item: "Item") -> "Result":
+        """For a thread to call: a helper does the step if there is one, which leaves this process free."""
+        if self._helpers and self._shared and self._shared[0] is shared and self._helpers[0].is_ready():
+            return cast("Result", self._helpers[0].do(step, self._shared, item))
+        return step(shared, item)
 
     def close(self) -> None:
         for helper in self._helpers:

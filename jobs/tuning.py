@@ -5,7 +5,7 @@ import gc
 import os
 import platform
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
 def tune_process() -> None:
@@ -19,8 +19,8 @@ def tune_process() -> None:
     if platform.libc_ver()[0] == "glibc":
         # Otherwise each array goes back to the system when freed, and the next one faults every page in again.
         allocator = ctypes.CDLL(None)
-        allocator.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        allocator.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+        allocator.mallopt(_M_MMAP_MAX, 0)
+        allocator.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
 
 
 def one_thread_a_process() -> None:

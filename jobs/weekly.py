@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -75,9 +75,10 @@ def _build(workspace: Workspace, options: Options, scratch: Path) -> WeekFolder:
     if options.pages:
         check_look(settings)
 
-    with workplace(settings, scratch, options.cluster) as (mapper, shelf), ThreadPoolExecutor(1) as meanwhile:
-        printer = [meanwhile.submit(load_printer)] if options.pages else []
+    with workplace(settings, scratch, options.cluster) as place:
+        printer = [place.threads.submit(load_printer)] if options.pages else []
         sources = load_sources(workspace, as_of, scratch)
+        place.expect(len(sources.snapshot.pieces))
         wait(printer)
         check_source(sources.snapshot, settings, as_of, previous, options.accept)
         if refused := sources.contacts.listed:
@@ -85,13 +86,13 @@ def _build(workspace: Workspace, options: Options, scratch: Path) -> WeekFolder:
         watch.lap("load")
 
         stored, model_alerts = model_for_week(workspace, as_of, report=options.pages)
-        plan = make_plan(settings, stored, sources, shelf, scratch, as_of)
+        plan = make_plan(settings, stored, sources, place.shelf, scratch, as_of)
         watch.lap("model")
 
-        tally = score_and_select(plan, mapper)
+        tally = score_and_select(plan, place.mapper)
         rows = row_counts(tally)
         check_content(rows, tally.fingerprint, plan.read_inputs, previous, options.accept)
-        listing = meanwhile.submit(write_list, plan, week)
+        listing = place.meanwhile(write_list, plan, week)
         gather(plan, week)
         if refused:
             refused.check_and_record(week, options.accept)

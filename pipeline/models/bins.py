@@ -26,7 +26,9 @@ def bin_codes(column: pl.Series, cuts: Sequence[float] | None) -> Codes:
             levels = levels.cast(pl.UInt16).fill_null(len(column.dtype.categories))
         return levels.to_numpy().astype(np.intp)
     values = column.to_numpy().astype(np.float64, copy=False)
-    if len(values) < MANY_ROWS // 3 or not cuts:
+    if not cuts:
+        return np.isnan(values).astype(np.intp)
+    if len(values) < MANY_ROWS // 3:
         return _search(cuts, values)
     # A binary search mispredicts at every step. Leading bits give the bin but for a comparison or two.
     first_bins, edges, steps = _shortcut(tuple(cuts))

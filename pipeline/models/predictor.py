@@ -63,6 +63,5 @@ class Predictor:
 
     def _scorer(self, fold: int) -> Scorer:
         if fold not in self._scorers:
-            card = self.model.churn if fold == UNSEEN_FOLD else self.model.fold_cards[fold]
-            self._scorers[fold] = Scorer(card, [(self._bills.card, EXPECTED_BILL)] if self._bills else [])
+            self._scorers[fold] = Scorer(self.model.churn if fold == UNSEEN_FOLD else self.model.fold_cards[fold])
         return self._scorers[fold]

@@ -1,7 +1,6 @@
 """Scores clean rows with a scorecard, for churn and bills alike, with no need of scikit-learn."""
 
-from collections.abc import Callable, Iterable, Sequence
-from operator import itemgetter
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -11,19 +10,18 @@ from pipeline.models.bins import bin_codes
 from pipeline.models.grids import GridSum, grid_of
 from pipeline.models.scorecard import Gap, Ratio, Scorecard, Slope
 
-BLOCK_ROWS = 50_000
-"""Few enough that a block's working arrays stay in cache."""
+BLOCK_ROWS = 100_000
+"""A piece is scored in blocks, so that its working arrays stay in cache."""
 
 
 class Scorer:
-    def __init__(self, card: Scorecard, scored: Sequence[tuple[Scorecard, str]] = ()) -> None:
-        """`scored` names columns that will already hold another card's scores."""
+    def __init__(self, card: Scorecard) -> None:
         self.card = card
         self.grids = [grid_of(lookup.axes, lookup.values, card.spreads) for lookup in card.lookups]
         self.rates = [grid_of([slope.by], slope.per_unit, card.spreads) if slope.by else None for slope in card.slopes]
         self._sum = GridSum(self.grids)
         self._binned = {name for grid in [*self.grids, *self.rates] if grid for name in grid.slots}
-        self._makers = [InputMaker(made, scored) for made in card.made]
+        self._makers = [InputMaker(made) for made in card.made]
 
     def inputs(self, frame: pl.DataFrame) -> pl.DataFrame:
         return _make(self._makers, frame)
@@ -45,12 +43,9 @@ class Scorer:
 
 
 class InputMaker:
-    def __init__(self, made: Gap | Ratio, scored: Sequence[tuple[Scorecard, str]] = ()) -> None:
+    def __init__(self, made: Gap | Ratio) -> None:
         self._made = made
-        self._usual: Callable[[pl.DataFrame], Floats | pl.Series] | None = None
-        if isinstance(made, Gap):
-            ready = [itemgetter(column) for card, column in scored if card == made.usual]
-            self._usual = ready[0] if ready else Scorer(made.usual).score
+        self._usual = Scorer(made.usual) if isinstance(made, Gap) else None
 
     def __call__(self, frame: pl.DataFrame) -> pl.Series:
         made = self._made
@@ -58,7 +53,7 @@ class InputMaker:
             ratio = frame[made.column] / (frame[made.per] + made.offset)
             return pl.select(pl.when(ratio.is_finite()).then(ratio).alias(made.name)).to_series()
         assert self._usual
-        return (frame[made.column] - pl.Series(self._usual(frame))).alias(made.name)
+        return (frame[made.column] - pl.Series(self._usual.score(frame))).alias(made.name)
 
 
 def _make(makers: Iterable[InputMaker], frame: pl.DataFrame) -> pl.DataFrame:

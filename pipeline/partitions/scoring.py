@@ -49,7 +49,9 @@ def score_piece(plan: Plan, index: int) -> Scored:
     labelled: Flags = frame.select(FRESH_OUTCOME).to_series().to_numpy()
     scored = Scored(frame.height, _content(frame), _bar(draws, quota), _bar(draws[labelled], quota))
     sampled = (draws < scored.sample_below) | (labelled & (draws < scored.labelled_below))
-    details = frame.with_columns(pl.Series(DRAW, draws)).filter(SELECTED | pl.Series(sampled))
+    details = frame.with_columns(pl.Series(DRAW, draws))[
+        np.flatnonzero(sampled | frame.select(SELECTED).to_series().to_numpy())
+    ]
     figures = frame.select(
         *(LINE, ID, KEY, RISK, LOSS, EXPECTED_BILL, DECISION, REACHABLE),
         *([frame[model.cleaning.bill].alias(BILL)] if model.cleaning.bill else []),

@@ -16,7 +16,7 @@ from pipeline.snapshot.limits import check_columns, check_length
 from pipeline.snapshot.names import quoted
 from pipeline.snapshot.table import FAULTS, LINE, Rows
 
-PIECE_ROWS = 250_000
+PIECE_ROWS = 350_000
 
 
 @dataclass(frozen=True)
