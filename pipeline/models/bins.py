@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pipeline.arrays import Codes, Floats
+from pipeline.arrays import Codes, Flags, Floats
 from pipeline.models.scorecard import Axis, CategoryAxis, Spread
+
+Bins = NDArray[np.unsignedinteger]
 
 MANY_ROWS = 20_000
 """From here on it pays to build tables first."""
@@ -17,17 +19,20 @@ _DROPPED_BITS = 46
 """What remains of a float is its sign, its exponent and six binary digits."""
 
 
-def bin_codes(column: pl.Series, cuts: Sequence[float] | None) -> Codes:
+def bin_codes(column: pl.Series, cuts: Sequence[float] | None) -> Bins:
     """A number's bin, or a category's level followed by UNSEEN. Missing values take the last code."""
     if cuts is None:
         assert isinstance(column.dtype, pl.Enum)
-        levels = column.to_physical()
-        if levels.null_count():
-            levels = levels.cast(pl.UInt16).fill_null(len(column.dtype.categories))
-        return levels.to_numpy().astype(np.intp)
-    values = column.to_numpy().astype(np.float64, copy=False)
+        missing = len(column.dtype.categories)
+        levels = column.to_physical().cast(pl.UInt8 if missing < 256 else pl.UInt16)
+        codes: Bins = (levels.fill_null(missing) if levels.null_count() else levels).to_numpy()
+        return codes
+    return _bins(column.to_numpy().astype(np.float64, copy=False), cuts).astype(np.min_scalar_type(len(cuts) + 1))
+
+
+def _bins(values: Floats, cuts: Sequence[float]) -> Codes | Flags:
     if not cuts:
-        return np.isnan(values).astype(np.intp)
+        return np.isnan(values)
     if len(values) < MANY_ROWS // 3:
         return _search(cuts, values)
     # A binary search mispredicts at every step. Leading bits give the bin but for a comparison or two.

@@ -8,11 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from pipeline.arrays import Codes, Floats
-from pipeline.models.bins import MANY_ROWS, code_shares, slot_of_code
+from pipeline.models.bins import MANY_ROWS, Bins, code_shares, slot_of_code
 from pipeline.models.scorecard import Axis, Spread
 
 MERGED_CELLS = 1 << 16
 """A merged table stays within the processor's cache."""
+_MOST_STEPS = 14
 
 
 @dataclass(frozen=True)
@@ -22,15 +23,15 @@ class Grid:
     values: Floats
 
     @cached_property
-    def _offsets(self) -> list[tuple[str, Codes]]:
-        shape = self.values.shape
-        return [(name, slots * math.prod(shape[at + 1 :])) for at, (name, slots) in enumerate(self.slots.items())]
+    def _readers(self) -> list["_SlotReader"]:
+        kind = np.uint16 if self.values.size <= 1 << 16 else np.uint32
+        return [_SlotReader(slots.astype(kind)) for slots in self.slots.values()]
 
-    def at(self, codes: Mapping[str, Codes]) -> Floats:
-        (name, offsets), *others = self._offsets
-        cells = offsets.take(codes[name], mode="wrap")
-        for name, offsets in others:
-            cells += offsets.take(codes[name], mode="wrap")
+    def at(self, codes: Mapping[str, Bins]) -> Floats:
+        cells = np.zeros(len(codes[next(iter(self.slots))]), dtype=self._readers[0].slots.dtype)
+        for name, size, reader in zip(self.slots, self.values.shape, self._readers, strict=True):
+            cells *= size
+            cells += reader.slots_of(codes[name])
         return self.values.take(cells, mode="wrap")
 
     def averaged(self, name: str, spread: Spread) -> Floats:
@@ -40,6 +41,25 @@ class Grid:
         shape = [-1 if axis == at else 1 for axis in range(self.values.ndim)]
         mean: Floats = (self.values * weights.reshape(shape)).sum(axis=at, keepdims=True)
         return mean
+
+
+class _SlotReader:
+    """Narrow integers are compared and added dozens at a time, but looked up one by one."""
+
+    def __init__(self, slots: Bins) -> None:
+        self.slots = slots
+        rises = np.diff(slots.astype(np.intp), prepend=0)
+        self._steps: list[int] | None = np.flatnonzero(rises).tolist() if 0 <= rises.min() <= rises.max() <= 1 else None
+
+    def slots_of(self, codes: Bins) -> Bins:
+        if self._steps == list(range(1, len(self.slots))):
+            return codes
+        if self._steps is None or len(self._steps) > min(_MOST_STEPS, len(codes) // 3000):
+            return self.slots.take(codes, mode="wrap")
+        passed = np.zeros(len(codes), dtype=np.uint8)
+        for step in self._steps:
+            passed += (codes >= step).view(np.uint8)
+        return passed
 
 
 def grid_of(axes: Sequence[Axis], values: Sequence[float], spreads: Mapping[str, Spread]) -> Grid:
@@ -68,7 +88,7 @@ class GridSum:
     def _merged(self) -> list[Grid]:
         return [_merge(group) for group in _pack(self._grids)]
 
-    def at(self, codes: Mapping[str, Codes], rows: int) -> Floats:
+    def at(self, codes: Mapping[str, Bins], rows: int) -> Floats:
         total = np.zeros(rows)
         for grid in self._merged if rows >= MANY_ROWS else self._grids:
             total += grid.at(codes)

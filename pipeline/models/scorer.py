@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
-from pipeline.arrays import Codes, Floats
-from pipeline.models.bins import bin_codes
+from pipeline.arrays import Floats
+from pipeline.models.bins import Bins, bin_codes
 from pipeline.models.grids import GridSum, grid_of
 from pipeline.models.scorecard import Gap, Ratio, Scorecard, Slope
 
@@ -26,7 +26,7 @@ class Scorer:
     def inputs(self, frame: pl.DataFrame) -> pl.DataFrame:
         return _make(self._makers, frame)
 
-    def codes(self, inputs: pl.DataFrame) -> dict[str, Codes]:
+    def codes(self, inputs: pl.DataFrame) -> dict[str, Bins]:
         return {name: bin_codes(inputs[name], self.card.spreads[name].cuts) for name in self._binned}
 
     def score(self, frame: pl.DataFrame) -> Floats:
