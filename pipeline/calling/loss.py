@@ -39,6 +39,10 @@ class LossRule:
                 self.extra_columns.append(name)
                 self._medians[name] = read(name).median()
 
+    @property
+    def is_flat(self) -> bool:
+        return not isinstance(self._amount, str)
+
     def of(self, frame: pl.DataFrame) -> pl.Series:
         if not isinstance(self._amount, str):
             return pl.repeat(self._amount, frame.height, dtype=pl.Float64, eager=True).alias(LOSS)

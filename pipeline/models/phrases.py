@@ -10,6 +10,7 @@ from pipeline.snapshot.schema import OTHER, UNSEEN
 from pipeline.words import label, sentence
 
 _VALUE = pl.first()
+_SIDES = "higher than usual", "lower than usual"
 _MISSING = "not recorded"
 
 
@@ -43,14 +44,16 @@ def phrase(card: Scorecard, values: pl.Series) -> pl.Series:
 
 def count_headings(card: Scorecard, values: pl.Series) -> Counter[str]:
     """The values counted under headings such as "Support tickets: higher than usual"."""
+    gap = _gap(card, values.name)
     if isinstance(values.dtype, pl.Enum):
         counts = {_level(level): cases for level, cases in values.drop_nulls().rename("").value_counts().iter_rows()}
     else:
         numbers, middle = values.to_numpy(), (card.spreads[values.name].usual or (0.0, 0.0, 0.0))[1]
-        sides = {"higher than usual": np.greater, "lower than usual": np.less, "the usual figure": np.equal}
+        high, low = (f"high against {gap[1]}", f"low against {gap[1]}") if gap else _SIDES
+        sides = {high: np.greater, low: np.less, "the usual figure": np.equal}
         counts = {side: int(np.count_nonzero(compare(numbers, middle))) for side, compare in sides.items()}
     counts[_MISSING] = values.null_count()
-    title = ", against ".join(_gap(card, values.name) or [values.name])
+    title = gap[0] if gap else values.name
     return Counter({f"{sentence(label(title))}: {said}": cases for said, cases in counts.items()})
 
 

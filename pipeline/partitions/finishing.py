@@ -34,10 +34,13 @@ def scores_part(index: int) -> str:
 
 def finish_piece(settled: Settled, plan: Plan, index: int) -> Tally:
     shelf, model = plan.shelf, plan.predictor.model
-    repeated, every_row = shelf.get("repeats", index)[LINE], shelf.take("figures", index)
+    repeated, every_row = shelf.get("repeats", index)[LINE], shelf.take("figures", index).cast({LINE: pl.Int64})
+    # Only a full list needs the keys, to order equal gains.
+    every_row = every_row.hstack(shelf.get("keys", index)) if settled.cutoff else every_row
     is_last = np.ones(every_row.height, dtype=np.bool_)
     is_last[every_row[LINE].search_sorted(repeated).to_numpy()] = False
     current = every_row.drop(LINE).filter(is_last) if len(repeated) else every_row
+    current = current.with_columns(plan.loss.of(current)) if plan.loss.is_flat else current
     figures = within_capacity(with_gain(current, plan.costs), settled.cutoff)
     is_current = ~pl.col(LINE).is_in(repeated.implode())
     details = within_capacity(shelf.take("details", index).filter(is_current), settled.cutoff)

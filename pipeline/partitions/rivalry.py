@@ -29,9 +29,9 @@ def find_repeated_keys(plan: Plan, bucket: tuple[int, int]) -> None:
 
 def find_suspects(buckets: int, plan: Plan, index: int) -> None:
     """Shelves the piece's rows that have one of those keys."""
-    rows = plan.shelf.kept("figures", index, [KEY, ID, LINE])
-    suspects = rows[np.flatnonzero(_repeated_keys(plan, buckets).holds(rows[KEY].to_numpy()))]
-    plan.shelf.put("suspects", index, suspects.with_columns(pl.lit(index).alias(_PIECE)))
+    keys = plan.shelf.get("keys", index)[KEY].to_numpy()
+    suspects = plan.shelf.kept("figures", index, [ID, LINE])[np.flatnonzero(_repeated_keys(plan, buckets).holds(keys))]
+    plan.shelf.put("suspects", index, suspects.cast({LINE: pl.Int64}).with_columns(pl.lit(index).alias(_PIECE)))
 
 
 @lru_cache(maxsize=1)

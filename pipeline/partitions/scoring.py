@@ -53,7 +53,8 @@ def score_piece(plan: Plan, index: int) -> Scored:
         np.flatnonzero(sampled | frame.select(SELECTED).to_series().to_numpy())
     ]
     figures = frame.select(
-        *(LINE, ID, KEY, RISK, LOSS, EXPECTED_BILL, DECISION, REACHABLE),
+        *(frame[LINE].shrink_dtype(), ID, RISK, EXPECTED_BILL, DECISION, REACHABLE),
+        *([] if plan.loss.is_flat else [LOSS]),
         *([frame[model.cleaning.bill].alias(BILL)] if model.cleaning.bill else []),
         *(frame[column.name].is_null().alias(blank_flag(at)) for at, column in enumerate(model.cleaning.columns)),
         *(matches(segment).alias(segment_flag(at)) for at, segment in enumerate(model.segments)),

@@ -47,3 +47,4 @@ def test_headings_drop_the_customers_own_figure():
         "Support tickets: higher than usual": 2,
         "Support tickets: not recorded": 1,
     }
+    assert +count_headings(CARD, pl.Series(GAP, [9.0])) == {"Monthly bill: high against expected": 1}
