@@ -15,6 +15,7 @@ from pipeline.models.fitting.made import made_inputs
 from pipeline.models.fitting.rules import fit_rules
 from pipeline.models.fitting.stacking import fit_stack
 from pipeline.models.fitting.trees import STAGES, Booster
+from pipeline.models.fitting.trimming import trimmed
 from pipeline.models.metrics import log_loss
 from pipeline.models.scorecard import Scorecard
 from pipeline.models.scorer import probability
@@ -24,7 +25,6 @@ from pipeline.words import listed
 CHURN_STEPS = MOST_FOLDS + 2
 _MEMBERS = ("searched rules", "boosted trees")
 _USUAL_WEIGHTS = np.array([0.7, 0.3])
-_DECIMALS = 5
 
 Progress = Callable[[str], None]
 Fit = Callable[[pl.DataFrame], Scorecard]
@@ -57,10 +57,11 @@ def fit_churn(frame: pl.DataFrame, cleaning: Cleaning, kind: str, progress: Prog
 
     def refit(rows: pl.DataFrame) -> Scorecard:
         with threadpool_limits(1):
-            return _rounded(recipe.fit(rows))
+            return trimmed(recipe.fit(rows), rows)
 
     progress("Fitting churn on every row")
-    cards = tuple(map(_rounded, recipe.fold_cards))
+    with threadpool_limits(1):
+        cards = tuple(map(trimmed, recipe.fold_cards, training_parts(frame, folds)))
     return ChurnFit(refit(frame), recipe.words, folds, cards, probability(held_out_scores(cards, frame, folds)), refit)
 
 
@@ -121,11 +122,3 @@ def _best_tree_count(boosters: Sequence[Booster], frame: pl.DataFrame, folds: Co
             break
         best, least = trees, loss
     return best
-
-
-def _rounded(card: Scorecard) -> Scorecard:
-    """Digits that move no risk would more than double the stored model."""
-    lookups = [
-        one.model_copy(update={"values": tuple(np.round(one.values, _DECIMALS).tolist())}) for one in card.lookups
-    ]
-    return card.model_copy(update={"lookups": tuple(lookups)})
