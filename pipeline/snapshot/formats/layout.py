@@ -57,9 +57,10 @@ def lay_out(block: bytes, separator: str, unfinished: int = 0) -> Layout:
     return Layout(block, breaks, ends, quoted)
 
 
-def count_lines(block: bytes, end: int) -> int:
-    codes = np.frombuffer(block, np.uint8, end)
-    return sum(int(np.count_nonzero(codes[at : at + _STEP] == 10)) for at in range(0, end, _STEP))
+def count(block: bytes, character: str, end: int | None = None) -> int:
+    """Several times as fast as `bytes.count`."""
+    codes, code = np.frombuffer(block, np.uint8)[:end], ord(character)
+    return sum(int(np.count_nonzero(codes[at : at + _STEP] == code)) for at in range(0, len(codes), _STEP))
 
 
 def _mask(block: bytes, characters: str) -> Bits:

@@ -11,7 +11,7 @@ import xxhash
 
 from config.errors import InputError
 from pipeline.snapshot.formats.dialect import footer_bytes, read_dialect
-from pipeline.snapshot.formats.layout import count_lines, lay_out
+from pipeline.snapshot.formats.layout import count, lay_out
 from pipeline.snapshot.formats.pieces import Contents, survey
 from pipeline.snapshot.formats.text_part import TextFile, TextPart
 from pipeline.snapshot.limits import MAX_ROW_BYTES, check_length
@@ -52,7 +52,7 @@ def open_text(path: Path, name: str, wanted: Collection[str]) -> Contents:
         check_utf8(block, name)
         kept = end + 1 if end < len(block) else end - footer_bytes(block, dialect, name)
         parts.append(TextPart(source, start, start + kept, line))
-        line += count_lines(block, end)
+        line += count(block, "\n", end)
     first = parts[0]
     sample = replace(first, end=min(first.end, len(head))).load(dialect.positions).frame
     marks, doubtful = survey(sample)

@@ -9,8 +9,8 @@ import polars as pl
 
 from config.errors import NotReadyError
 from pipeline.arrays import Flags
-from pipeline.snapshot.formats.layout import PADDED_QUOTES, STRAY_QUOTE, Layout, Places, lay_out
-from pipeline.snapshot.limits import check_length
+from pipeline.snapshot.formats.layout import PADDED_QUOTES, STRAY_QUOTE, Layout, Places, count, lay_out
+from pipeline.snapshot.limits import MAX_ROW_BYTES, check_length
 from pipeline.snapshot.table import FAULTS, LINE, Rows
 
 TOO_MANY_CELLS = "more cells than the header"
@@ -51,8 +51,32 @@ class TextPart:
 
     def load(self, text: Collection[str], numbers: Collection[str] = ()) -> Rows:
         """Which rows are sound is decided from the bytes, so it does not depend on the columns asked for."""
+        source, block = self.source, self._read()
+        if b'"' in block:
+            layout = self._lay_out(block)
+            return self._sound_rows(layout, self._columns(layout.block, text, numbers))
+        last = [name for name, position in source.positions.items() if position == source.width - 1]
+        unasked = [name for name in last if name not in text and name not in numbers]
+        columns = self._columns(block, text, [*numbers, *unasked])
+        asked = [cells for cells in columns if cells.name not in unasked]
+        if any(cells.name in last and self._is_regular(block, columns, cells) for cells in columns):
+            lines = np.arange(self.first_line, self.first_line + len(columns[0]))
+            return Rows(pl.DataFrame([pl.Series(LINE, lines), *asked]), FAULTS.to_frame())
+        return self._sound_rows(self._lay_out(block), asked)
+
+    def _is_regular(self, block: bytes, columns: list[pl.Series], last: pl.Series) -> bool:
+        """Proves for a block without quotes that every row is sound, in a sixth of the time of looking at each."""
+        # No row is too short if all have their last cell, and then none is too long if the separators add up.
+        if last.has_nulls() or count(block, self.source.separator) != len(last) * (self.source.width - 1):
+            return False
+        step = MAX_ROW_BYTES // 2
+        if any(block.find(b"\n", at, at + step) < 0 for at in range(0, len(block), step)):
+            return False
+        # A blank row, a rule or the header again would leave no column full of numbers.
+        return any(cells.dtype.is_numeric() and not cells.has_nulls() and _is_word(cells.name) for cells in columns)
+
+    def _sound_rows(self, layout: Layout, columns: list[pl.Series]) -> Rows:
         source = self.source
-        layout = self._lay_out()
         starts, lengths = layout.ends[:-1] + 1, np.diff(layout.ends) - 1
         breaks_before = np.arange(len(starts))
         if len(layout.breaks) > len(layout.ends):
@@ -63,7 +87,7 @@ class TextPart:
         cells = layout.separators(source.separator) + 1
         filler = self._filler(layout.block, starts, lengths)
         ragged = ((cells > source.width) | (cells < source.fewest)) & ~filler
-        frame = pl.DataFrame([pl.Series(LINE, lines), *self._columns(layout.block, text, numbers)])
+        frame = pl.DataFrame([pl.Series(LINE, lines), *columns])
         if (unsound := filler | ragged).any():
             frame = frame.filter(pl.Series(~unsound))
         faults = [
@@ -74,7 +98,7 @@ class TextPart:
         ]
         return Rows(frame, pl.DataFrame(faults, FAULTS, orient="row"))
 
-    def _lay_out(self) -> Layout:
+    def _read(self) -> bytes:
         source = self.source
         try:
             with source.path.open("rb", buffering=0) as file:
@@ -85,7 +109,10 @@ class TextPart:
             raise NotReadyError(f"{self.file} can no longer be read: {fault.strerror}.") from None
         if changed:
             raise NotReadyError(f"{self.file} changed while it was read. Run again when the export has finished.")
-        layout = lay_out(block if block.endswith(b"\n") else block + b"\n", source.separator)
+        return block if block.endswith(b"\n") else block + b"\n"
+
+    def _lay_out(self, block: bytes) -> Layout:
+        layout = lay_out(block, self.source.separator)
         return layout if len(layout.breaks) == len(layout.ends) else self._part_joined_rows(layout)
 
     def _part_joined_rows(self, layout: Layout) -> Layout:
@@ -156,6 +183,10 @@ class TextPart:
             missing_columns="insert",
             raise_if_empty=False,
         )
+
+
+def _is_word(name: str) -> bool:
+    return name[:1].isalpha() and not name.lower().startswith(("inf", "nan"))
 
 
 def _with_quotes(cells: pl.Series) -> pl.Series:
