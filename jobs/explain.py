@@ -21,7 +21,7 @@ from pipeline.snapshot.cleaning import Cleaner
 from pipeline.snapshot.keys import id_keys
 from pipeline.snapshot.schema import ID, KEY
 from pipeline.snapshot.table import Piece
-from pipeline.week import DECISION, EXPECTED_BILL, RISK, WeekFolder
+from pipeline.week import DECISION, EXPECTED_BILL, FOLD, RISK, WeekFolder
 
 WEEKS_IN_FULL = 4
 """Older weeks are shown only where the customer was selected."""
@@ -57,8 +57,8 @@ def _score(predictor: Predictor, row: pl.DataFrame, settings: Settings) -> Itera
         money = f"{expected[0]:,.2f} {settings.costs.currency}"
         yield f"Expected bill: {money} (9 in 10 lie between {low:,.2f} and {high:,.2f}); billed: {actual}"
 
-    [(scorer, _, frame)] = predictor.by_card(row)
-    inputs, shapley = scorer.inputs(frame), Shapley(scorer)
+    scorer, inputs = predictor.scorer(row[FOLD].item()), predictor.inputs(row[FOLD].item(), row)
+    shapley = Shapley(scorer)
     values = {name: value.item() for name, value in shapley.values(inputs).items()}
     yield "\nReasons, in log-odds. They add up to the score, and show associations, not causes."
     yield f"  {shapley.base:+.3f}  Every customer starts here, at {probability(np.array([shapley.base]))[0]:.1%}"

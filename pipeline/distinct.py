@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 from pipeline.arrays import Codes
 
 _SLOT_BITS = 14
+_STRIDE = 13
+"""Every so many rows fill the table. The values that this misses, or that are crowded out, are sorted."""
 
 
 def distinct_rows(column: pl.Series) -> tuple[Codes, NDArray[np.uint32]]:
@@ -16,12 +18,16 @@ def distinct_rows(column: pl.Series) -> tuple[Codes, NDArray[np.uint32]]:
     """
     hashes = column.hash().to_numpy()
     slots = (hashes >> np.uint64(64 - _SLOT_BITS)).view(np.int64)
-    holders = np.full(1 << _SLOT_BITS, -1)
-    holders[slots] = np.arange(len(slots))
-    is_held = holders >= 0
-    examples, places_of_rows = holders[is_held], (np.cumsum(is_held) - 1).take(slots, mode="wrap")
-    which = places_of_rows.astype(np.uint32)
-    crowded_out = np.flatnonzero(hashes[examples].take(places_of_rows, mode="wrap") != hashes)
-    _, first, places = np.unique(hashes[crowded_out], return_index=True, return_inverse=True)
-    which[crowded_out] = len(examples) + places
-    return np.concatenate([examples, crowded_out[first]]), which
+    holders = np.zeros(1 << _SLOT_BITS, dtype=np.intp)
+    holders[slots[::_STRIDE]] = np.arange(1, len(slots) + 1, _STRIDE)
+    held = np.flatnonzero(holders)
+    examples, place_of_slot = holders[held] - 1, np.zeros(len(holders), dtype=np.uint32)
+    place_of_slot[held] = np.arange(len(held))
+    # An empty slot gets a hash that belongs in another, and so matches no row.
+    hash_of_slot = np.arange(len(holders), dtype=np.uint64)[::-1] << np.uint64(64 - _SLOT_BITS)
+    hash_of_slot[held] = hashes[examples]
+    which = place_of_slot.take(slots, mode="wrap")
+    others = np.flatnonzero(hash_of_slot.take(slots, mode="wrap") != hashes)
+    _, first, places = np.unique(hashes[others], return_index=True, return_inverse=True)
+    which[others] = len(examples) + places
+    return np.concatenate([examples, others[first]]), which

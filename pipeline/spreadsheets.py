@@ -11,6 +11,9 @@ _FORMULA = r"^\s*(?:[=@]|[+-].*[^\d\s().,-])|^[\t\r]"
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Puts an apostrophe before whatever a spreadsheet would take for a formula."""
+    # Nearly all cells start with a digit or a letter, which comparing shows far sooner than the pattern does.
+    if (cells.is_between(pl.lit("0"), pl.lit(":")) | cells.is_between(pl.lit("A"), pl.lit("~"))).all():
+        return cells
     risky = cells.str.contains(f"(?s){_FORMULA}")
     return ("'" + cells).zip_with(risky, cells).alias(cells.name) if risky.any() else cells
 

@@ -50,7 +50,10 @@ def decide(frame: pl.DataFrame, withheld: Withheld, costs: Costs, calling: Calli
         "below_threshold": frame[GAIN].to_numpy() <= 0,
         "control": control,
     }
-    codes = np.select(list(first_that_holds.values()), [np.uint8(DECISIONS.index(name)) for name in first_that_holds])
+    codes = np.full(frame.height, DECISIONS.index("call"), dtype=np.uint8)
+    for name, holds in reversed(first_that_holds.items()):
+        # Arithmetic, since choosing row by row mispredicts.
+        codes += (np.uint8(DECISIONS.index(name)) - codes) * holds.view(np.uint8)
     return frame.with_columns(
         pl.Series(CONTROL, control),
         pl.Series(REACHABLE, ~(left | refused | cooling | control)),

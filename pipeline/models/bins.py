@@ -3,49 +3,40 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pipeline.arrays import Codes, Flags, Floats
+from pipeline.arrays import Codes, Floats, as_array
 from pipeline.models.scorecard import Axis, CategoryAxis, Spread
 
-Bins = NDArray[np.unsignedinteger]
-
-MANY_ROWS = 20_000
-"""From here on it pays to build tables first."""
+_MANY_ROWS = 6_000
+"""From here on it pays to build a table first."""
 _DROPPED_BITS = 46
 """What remains of a float is its sign, its exponent and six binary digits."""
 
 
-def bin_codes(column: pl.Series, cuts: Sequence[float] | None) -> Bins:
+def bin_codes(column: pl.Series, cuts: Sequence[float] | None) -> Codes:
     """A number's bin, or a category's level followed by UNSEEN. Missing values take the last code."""
+    return array_codes(as_array(column), cuts)
+
+
+def array_codes(values: NDArray[Any], cuts: Sequence[float] | None) -> Codes:
     if cuts is None:
-        assert isinstance(column.dtype, pl.Enum)
-        missing = len(column.dtype.categories)
-        levels = column.to_physical().cast(pl.UInt8 if missing < 256 else pl.UInt16)
-        codes: Bins = (levels.fill_null(missing) if levels.null_count() else levels).to_numpy()
-        return codes
-    return _bins(column.to_numpy().astype(np.float64, copy=False), cuts).astype(np.min_scalar_type(len(cuts) + 1))
-
-
-def _bins(values: Floats, cuts: Sequence[float]) -> Codes | Flags:
+        return values.astype(np.intp)
     if not cuts:
-        return np.isnan(values)
-    if len(values) < MANY_ROWS // 3:
-        return _search(cuts, values)
+        return np.asarray(np.isnan(values), dtype=np.intp)
+    if len(values) < _MANY_ROWS:
+        # NaN sorts after infinity, and so lands in the last bin.
+        return np.searchsorted([*cuts, np.inf], values)
     # A binary search mispredicts at every step. Leading bits give the bin but for a comparison or two.
     first_bins, edges, steps = _shortcut(tuple(cuts))
     codes = first_bins.take((values.view(np.uint64) >> _DROPPED_BITS).view(np.int64), mode="wrap").astype(np.intp)
     for _ in range(steps):
         codes += values > edges.take(codes, mode="wrap")
     return codes
-
-
-def _search(cuts: Sequence[float], values: Floats) -> Codes:
-    """NaN sorts after infinity, and so lands in the last bin."""
-    return np.searchsorted([*cuts, np.inf], values)
 
 
 @lru_cache(maxsize=128)

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from pipeline.arrays import Codes, Keys
+from pipeline.arrays import Arrays, Codes, Keys
 from pipeline.models.model import Model
+from pipeline.models.scorecard import Scorecard
 from pipeline.models.scorer import Scorer, probability
 from pipeline.snapshot.keys import KeySet, row_keys
 from pipeline.snapshot.schema import KEY, Cleaning
@@ -15,8 +17,8 @@ from pipeline.week import EXPECTED_BILL, FOLD, RISK, ROW
 UNSEEN_FOLD = -1
 
 
-def row_identity(frame: pl.DataFrame, cleaning: Cleaning, has_ids: bool) -> Keys:
-    return row_keys(frame, [KEY, *cleaning.churn_inputs] if has_ids else cleaning.churn_inputs)
+def row_identity(rows: Arrays, cleaning: Cleaning, has_ids: bool) -> Keys:
+    return row_keys(rows, [KEY, *cleaning.churn_inputs] if has_ids else cleaning.churn_inputs)
 
 
 def with_bill_filled(frame: pl.DataFrame, cleaning: Cleaning) -> pl.DataFrame:
@@ -39,29 +41,37 @@ class Predictor:
 
     def predict(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Adds ROW, FOLD, EXPECTED_BILL and RISK."""
-        rows = row_identity(frame, self.model.cleaning, self.model.has_ids)
+        cleaning, columns = self.model.cleaning, Arrays(frame)
+        rows = row_identity(columns, cleaning, self.model.has_ids)
         folds = np.full(frame.height, UNSEEN_FOLD, dtype=np.int8)
-        seen = self._learned.holds(rows)
+        seen = np.flatnonzero(self._learned.holds(rows))
         folds[seen] = self._folds[np.searchsorted(self._learned.keys, rows[seen])]
-        bills = pl.Series(self._bills.score(frame)) if self._bills else pl.lit(None, pl.Float64)
+        bills = pl.Series(self._bills.score_values(columns, frame.height)) if self._bills else pl.lit(None, pl.Float64)
         frame = frame.with_columns(pl.Series(ROW, rows), pl.Series(FOLD, folds), bills.alias(EXPECTED_BILL))
-        log_odds = np.empty(frame.height)
-        for scorer, places, inputs in self.by_card(frame):
-            log_odds[places] = scorer.score(inputs)
+
+        inputs = Arrays(with_bill_filled(frame, cleaning))
+        inputs |= {name: column for name, column in columns.items() if name != cleaning.bill}
+        # Scoring the few seen rows twice is quicker than copying all the others.
+        log_odds = self.scorer(UNSEEN_FOLD).score_values(inputs, frame.height)
+        for fold, places in by_fold(folds[seen]):
+            log_odds[seen[places]] = self.scorer(fold).score(inputs.frame[seen[places]])
         return frame.with_columns(pl.Series(RISK, probability(log_odds)))
 
-    def by_card(self, predicted: pl.DataFrame) -> Iterator[tuple[Scorer, Codes | slice, pl.DataFrame]]:
-        """Each churn card in use, with the places and the inputs of the rows that it scores."""
-        inputs = with_bill_filled(predicted, self.model.cleaning)
-        folds = predicted[FOLD].to_numpy()
-        if folds.max(initial=UNSEEN_FOLD) == UNSEEN_FOLD:
-            yield self._scorer(UNSEEN_FOLD), slice(None), inputs
-            return
-        for fold in np.unique(folds):
-            places = np.flatnonzero(folds == fold)
-            yield self._scorer(int(fold)), places, inputs[places]
-
-    def _scorer(self, fold: int) -> Scorer:
+    def scorer(self, fold: int) -> Scorer:
         if fold not in self._scorers:
-            self._scorers[fold] = Scorer(self.model.churn if fold == UNSEEN_FOLD else self.model.fold_cards[fold])
+            self._scorers[fold] = Scorer(self.card(fold))
         return self._scorers[fold]
+
+    def card(self, fold: int) -> Scorecard:
+        return self.model.churn if fold == UNSEEN_FOLD else self.model.fold_cards[fold]
+
+    def inputs(self, fold: int, predicted: pl.DataFrame) -> pl.DataFrame:
+        """What the fold's card read of these rows."""
+        return self.scorer(fold).inputs(with_bill_filled(predicted, self.model.cleaning))
+
+
+def by_fold(folds: NDArray[np.int8]) -> Iterator[tuple[int, Codes]]:
+    """Each fold that occurs, and where."""
+    for fold in range(folds.min(initial=0), int(folds.max(initial=UNSEEN_FOLD)) + 1):
+        if len(places := np.flatnonzero(folds == fold)):
+            yield fold, places

@@ -7,10 +7,14 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from pipeline.arrays import Floats
-from pipeline.models.grids import Grid, GridSum
+from pipeline.arrays import Arrays, Floats, blocks
+from pipeline.models.grid_sums import GridSums
+from pipeline.models.grids import Grid
 from pipeline.models.scorecard import Spread
 from pipeline.models.scorer import Scorer, slope_values
+
+_MERGED_CELLS = 1 << 12
+"""Only the listed are explained, too few to repay building larger tables."""
 
 
 class Shapley:
@@ -25,17 +29,22 @@ class Shapley:
             self.base += expected[frozenset()].item()
             for name in grid.slots:
                 shares[name].append(Grid(grid.slots, _share(name, expected, grid)))
-        self._sums = {name: GridSum(shares[name]) for name in card.spreads}
+        self._sums = GridSums([shares[name] for name in card.spreads], _MERGED_CELLS)
         self._mean_rates = [
             _expectations(rates, card.spreads)[frozenset()].item() if rates else slope.per_unit[0]
             for slope, rates in zip(card.slopes, scorer.rates, strict=True)
         ]
         self.base += float(np.dot(self._mean_rates, card.slope_means))
 
-    def values(self, inputs: pl.DataFrame) -> dict[str, Floats]:
-        """`inputs` includes the made ones."""
-        card, codes = self._scorer.card, self._scorer.codes(inputs)
-        values = {name: grids.at(codes, inputs.height) for name, grids in self._sums.items()}
+    def values(self, frame: pl.DataFrame) -> dict[str, Floats]:
+        """`frame` includes the made inputs."""
+        card, inputs = self._scorer.card, Arrays(frame)
+        codes = self._scorer.codes(inputs)
+        sums = [
+            self._sums.at({name: column[block] for name, column in codes.items()}, block.stop - block.start)
+            for block in blocks(frame.height)
+        ]
+        values = dict(zip(card.spreads, np.hstack(sums), strict=True))
         for slope, rates, mean_rate, mean in zip(
             card.slopes, self._scorer.rates, self._mean_rates, card.slope_means, strict=True
         ):

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from config.settings import Settings
+from pipeline.arrays import Arrays
 from pipeline.models.fitting.bills import BillFit, fit_bills
 from pipeline.models.fitting.churn import CHURN_STEPS, ChurnFit, fit_churn
 from pipeline.models.metrics import auc_estimate
@@ -39,7 +40,7 @@ class Trained:
 
 def train_model(history: History, settings: Settings, as_of: date, progress: Callable[[str], None]) -> Trained:
     cleaning, horizon_days = history.cleaning, settings.model.horizon_days
-    rows = history.frame.with_columns(pl.Series(ROW, row_identity(history.frame, cleaning, history.has_ids)))
+    rows = history.frame.with_columns(pl.Series(ROW, row_identity(Arrays(history.frame), cleaning, history.has_ids)))
     if not history.has_ids:
         # Identical rows may be one customer, so they share a fold.
         rows = rows.with_columns(pl.col(ROW).alias(KEY)).sort(KEY, LEFT)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from pipeline.arrays import Floats
+from pipeline.arrays import Arrays, Floats
 from pipeline.models.metrics import Z95, auc_gain
 from pipeline.models.model import Model
 from pipeline.models.predictor import Predictor, row_identity
@@ -61,7 +61,7 @@ def recoded(frame: pl.DataFrame, cleaning: Cleaning) -> pl.DataFrame:
 
 def risks_of_strangers(model: Model, training: pl.DataFrame, frame: pl.DataFrame) -> Floats:
     """A customer whom the model met at an earlier date is scored by the fold card that never met them."""
-    rows = frame.select(KEY, pl.Series(ROW, row_identity(frame, model.cleaning, model.has_ids)))
+    rows = frame.select(KEY, pl.Series(ROW, row_identity(Arrays(frame), model.cleaning, model.has_ids)))
     met = rows.join(training.select(KEY, FOLD), on=KEY) if model.has_ids else training
     return Predictor(model, met.select(ROW, FOLD)).predict(frame)[RISK].to_numpy()
 

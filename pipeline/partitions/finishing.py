@@ -1,10 +1,12 @@
 """Third step, for each piece: settle its decisions, write its part of every output, and count."""
 
+import io
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from pipeline.arrays import keep_rows
 from pipeline.calling.selection import CALLED, SELECTED, Cutoff, with_gain, within_capacity
 from pipeline.models.model import BillModel
 from pipeline.models.predictor import UNSEEN_FOLD
@@ -34,22 +36,18 @@ def scores_part(index: int) -> str:
 
 def finish_piece(settled: Settled, plan: Plan, index: int) -> Tally:
     shelf, model = plan.shelf, plan.predictor.model
-    repeated, every_row = shelf.get("repeats", index)[LINE], shelf.take("figures", index).cast({LINE: pl.Int64})
+    repeated, every_row = shelf.get("repeats", index), shelf.take("figures", index)
     # Only a full list needs the keys, to order equal gains.
     every_row = every_row.hstack(shelf.get("keys", index)) if settled.cutoff else every_row
-    is_last = np.ones(every_row.height, dtype=np.bool_)
-    is_last[every_row[LINE].search_sorted(repeated).to_numpy()] = False
-    current = every_row.drop(LINE).filter(is_last) if len(repeated) else every_row
+    current = _without(every_row, repeated)
     current = current.with_columns(plan.loss.of(current)) if plan.loss.is_flat else current
     figures = within_capacity(with_gain(current, plan.costs), settled.cutoff)
-    is_current = ~pl.col(LINE).is_in(repeated.implode())
-    details = within_capacity(shelf.take("details", index).filter(is_current), settled.cutoff)
-    faults = shelf.take("faults", index).filter(is_current)
+    details = within_capacity(_without(shelf.take("details", index), repeated), settled.cutoff)
+    faults = _without(shelf.take("faults", index), repeated)
 
-    scores = figures.select(*SCORE_COLUMNS, decision=pl.col(DECISION).cast(pl.String)).rename(SCORE_COLUMNS)
-    scores.write_parquet(shelf.address(scores_part(index)), compression="lz4", statistics=False, row_group_size=1 << 20)
+    _write_scores(figures, shelf.address(scores_part(index)))
     shelf.put("selected", index, details.filter(SELECTED).select(KEY, DECISION, RISK, LOSS))
-    shelf.put("rejected", index, _rejected(plan.pieces[index].file, faults, repeated, every_row))
+    shelf.put("rejected", index, _rejected(plan.pieces[index].file, faults, repeated))
 
     inputs = [details[column.name] for column in model.cleaning.columns]
     sampled = details.select(
@@ -70,9 +68,9 @@ def finish_piece(settled: Settled, plan: Plan, index: int) -> Tally:
     shelf.put("labelled", index, sampled.filter(FRESH_OUTCOME, pl.col(DRAW) < settled.labelled_below).drop(FOLD))
 
     calls = details.filter(CALLED)
-    reasons, headings = plan.reasons.of(calls)
+    reasons, headings = plan.reasons.find(calls)
     shown = [calls[name] for name in dict.fromkeys([model.cleaning.bill, *plan.show]) if name]
-    shelf.put("calls", index, calls.select(KEY, ID, RISK, GAIN, *reasons, *shown))
+    shelf.put("calls", index, calls[[KEY, ID, RISK, GAIN]].hstack([*reasons, *shown]))
 
     odd_bills = _odd_bills(model.bills, figures) if model.bills else None
     if odd_bills is not None:
@@ -80,11 +78,30 @@ def finish_piece(settled: Settled, plan: Plan, index: int) -> Tally:
     return count(model, figures, every_row.height - figures.height, faults, headings, odd_bills)
 
 
-def _rejected(file: str, faults: pl.DataFrame, repeated: pl.Series, every_row: pl.DataFrame) -> pl.DataFrame:
-    places = every_row[LINE].search_sorted(pl.concat([faults[LINE], repeated])).unique()
-    named = every_row.select(LINE, ID)[places.filter(places < every_row.height)]
-    repeats = named.filter(pl.col(LINE).is_in(repeated.implode())).with_columns(cause=pl.lit(REPEATED))
-    both = pl.concat([faults.join(named, on=LINE, how="left"), repeats], how="diagonal").sort(LINE, "column")
+def _without(rows: pl.DataFrame, repeated: pl.DataFrame) -> pl.DataFrame:
+    if repeated.is_empty() or rows.is_empty():
+        return rows
+    # NumPy looks a piece's lines up in a table of flags.
+    return keep_rows(rows, np.isin(rows[LINE].to_numpy(), repeated[LINE].to_numpy(), invert=True))
+
+
+def _write_scores(figures: pl.DataFrame, address: str) -> None:
+    scores = figures.select(*SCORE_COLUMNS, decision=DECISION).rename(SCORE_COLUMNS)
+    # Parquet stores an Enum as text. Described as text, it is read as text, and no row had to be spelled out.
+    as_text = io.BytesIO()
+    scores.clear().cast({"decision": pl.String}).write_parquet(as_text)
+    scores.write_parquet(
+        address,
+        compression="snappy",
+        statistics=False,
+        row_group_size=1 << 20,
+        data_page_size=1 << 16,
+        metadata=pl.read_parquet_metadata(as_text.getvalue()),
+    )
+
+
+def _rejected(file: str, faults: pl.DataFrame, repeated: pl.DataFrame) -> pl.DataFrame:
+    both = pl.concat([faults, repeated.with_columns(cause=pl.lit(REPEATED))], how="diagonal").sort(LINE, "column")
     return both.select(
         pl.lit(file).alias("file"),
         pl.col(LINE).alias("line"),
@@ -100,16 +117,11 @@ def _odd_bills(bills: BillModel, figures: pl.DataFrame) -> pl.DataFrame:
     expected, billed = figures[EXPECTED_BILL].to_numpy(), figures[BILL].to_numpy()
     difference = billed - expected
     # Most bills are within even the interval's narrowest reach, which is quicker to test.
-    rows = np.flatnonzero(np.abs(difference) > np.maximum(2 * min(*bills.below, *bills.above), np.abs(expected) / 100))
+    rows = np.flatnonzero(np.abs(difference) > 2 * min(*bills.below, *bills.above))
     expected, difference = expected[rows], difference[rows]
     low, high = bills.interval(expected)
-    return pl.DataFrame(
-        {
-            "customer_id": figures[ID].gather(rows),
-            "bill": billed[rows],
-            "expected_bill": expected,
-            "bill_low": low,
-            "bill_high": high,
-            "difference": difference,
-        }
-    ).filter((difference > 2 * (high - expected)) | (difference < 2 * (low - expected)))
+    is_far = (difference > 2 * (high - expected)) | (difference < 2 * (low - expected))
+    is_odd = is_far & (np.abs(difference) > np.abs(expected) / 100)
+    columns = {"bill": billed[rows], "expected_bill": expected, "bill_low": low, "bill_high": high}
+    odd = {name: values[is_odd] for name, values in (columns | {"difference": difference}).items()}
+    return pl.DataFrame({"customer_id": figures[ID].gather(rows[is_odd]), **odd})

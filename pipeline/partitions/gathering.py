@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from pipeline.calling.selection import best_first
+from pipeline.models.reasons import UNWORDED
 from pipeline.partitions.finishing import SCORE_COLUMNS, scores_part
 from pipeline.partitions.plan import Plan
 from pipeline.partitions.scoring import DRAW
-from pipeline.snapshot.schema import KEY
+from pipeline.snapshot.schema import ID, KEY
 from pipeline.spreadsheets import write_csv
 from pipeline.week import GAIN, RISK, SAMPLE_SIZE, WeekFolder
 
@@ -47,7 +48,8 @@ def ranked_calls(plan: Plan) -> Iterator[pl.DataFrame]:
     edges, rank = [np.inf, *gains[BAND_ROWS::BAND_ROWS], -np.inf], 1
     for upper, lower in itertools.pairwise(edges):
         band = best_first(calls.filter(pl.col(GAIN).is_between(lower, upper, closed="left")).collect()).drop(KEY)
-        band = band.with_columns(pl.col(RISK).round(6), pl.col(GAIN).round(2))
+        figures = band.select(ID, pl.col(RISK).round(6), pl.col(GAIN).round(2))
+        band = figures.hstack([*plan.reasons.word(band), *band.drop(ID, RISK, GAIN, *UNWORDED)])
         # A shown column keeps its place even where its name is one of ours.
         taken = {"rank", *SCORE_COLUMNS.values(), "result", "week"}
         names = SCORE_COLUMNS | {name: f"{name} (shown)" for name in band.columns if name.lower() in taken}

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
+from pipeline.arrays import keep_rows
 from pipeline.calling.selection import Cutoff, find_cutoff
 from pipeline.partitions.plan import Plan
 from pipeline.snapshot.keys import KeySet
@@ -30,7 +31,7 @@ def find_repeated_keys(plan: Plan, bucket: tuple[int, int]) -> None:
 def find_suspects(buckets: int, plan: Plan, index: int) -> None:
     """Shelves the piece's rows that have one of those keys."""
     keys = plan.shelf.get("keys", index)[KEY].to_numpy()
-    suspects = plan.shelf.kept("figures", index, [ID, LINE])[np.flatnonzero(_repeated_keys(plan, buckets).holds(keys))]
+    suspects = keep_rows(plan.shelf.kept("figures", index, [ID, LINE]), _repeated_keys(plan, buckets).holds(keys))
     plan.shelf.put("suspects", index, suspects.cast({LINE: pl.Int64}).with_columns(pl.lit(index).alias(_PIECE)))
 
 
@@ -43,9 +44,9 @@ def settle_rivals(plan: Plan, _: None) -> Cutoff | None:
     """Shelves the lines of all but each customer's last row, and finds the last place on a full list."""
     # The ids themselves have the last word, so two that share a key stay two customers.
     repeats = plan.shelf.scan("suspects", plan.indexes).collect().filter(~pl.col(ID).is_last_distinct())
-    by_piece, calls = repeats.select(_PIECE, LINE).partition_by(_PIECE, as_dict=True), []
+    by_piece, calls = repeats.partition_by(_PIECE, as_dict=True), []
     for index in plan.indexes:
-        lines = by_piece.get((index,), repeats.clear()).select(LINE)
+        lines = by_piece.get((index,), repeats.clear()).select(LINE, ID)
         plan.shelf.put("repeats", index, lines)
         if plan.calling.capacity is not None:
             calls.append(plan.shelf.get("candidates", index).join(lines, on=LINE, how="anti"))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from pipeline.arrays import Flags, Floats
+from pipeline.arrays import Flags, Floats, keep_rows
 from pipeline.calling.selection import CALLED, REACHABLE, SELECTED, decide
 from pipeline.models.predictor import UNSEEN_FOLD
 from pipeline.models.segments import matches
@@ -49,22 +49,32 @@ def score_piece(plan: Plan, index: int) -> Scored:
     labelled: Flags = frame.select(FRESH_OUTCOME).to_series().to_numpy()
     scored = Scored(frame.height, _content(frame), _bar(draws, quota), _bar(draws[labelled], quota))
     sampled = (draws < scored.sample_below) | (labelled & (draws < scored.labelled_below))
-    details = frame.with_columns(pl.Series(DRAW, draws))[
-        np.flatnonzero(sampled | frame.select(SELECTED).to_series().to_numpy())
-    ]
+    details = keep_rows(
+        frame.with_columns(pl.Series(DRAW, draws)), sampled | frame.select(SELECTED).to_series().to_numpy()
+    )
     figures = frame.select(
         *(frame[LINE].shrink_dtype(), ID, RISK, EXPECTED_BILL, DECISION, REACHABLE),
         *([] if plan.loss.is_flat else [LOSS]),
         *([frame[model.cleaning.bill].alias(BILL)] if model.cleaning.bill else []),
-        *(frame[column.name].is_null().alias(blank_flag(at)) for at, column in enumerate(model.cleaning.columns)),
+        *(
+            frame[column.name].is_null().alias(blank_flag(at))
+            for at, column in enumerate(model.cleaning.columns)
+            if frame[column.name].has_nulls()
+        ),
         *(matches(segment).alias(segment_flag(at)) for at, segment in enumerate(model.segments)),
     )
-    for name, part in (("figures", figures), ("details", details), ("faults", rows.faults)):
+    for name, part in (("figures", figures), ("details", details), ("faults", _named(rows.faults, frame))):
         plan.shelf.keep(name, index, part)
     plan.shelf.put("keys", index, frame.select(KEY))
     if plan.calling.capacity is not None:
         plan.shelf.put("candidates", index, details.filter(CALLED).select(LINE, GAIN, KEY))
     return scored
+
+
+def _named(faults: pl.DataFrame, frame: pl.DataFrame) -> pl.DataFrame:
+    """With the ID of each cell's customer. A row that was set aside whole has none."""
+    places = pl.Series(np.searchsorted(frame[LINE].to_numpy(), faults[LINE].to_numpy()))
+    return faults.with_columns(frame[ID].gather(places.set(faults["column"].is_null(), None)))
 
 
 def _content(frame: pl.DataFrame) -> int:

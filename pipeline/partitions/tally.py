@@ -107,8 +107,11 @@ def count(
     at_risk = risk * loss
 
     def group(members: Flags) -> Group:
+        if (size := int(np.count_nonzero(members))) > len(members) // 2:
+            weights = members.astype(np.float64)
+            return Group(size, float(risk @ weights), float(at_risk @ weights))
         rows = np.flatnonzero(members)
-        return Group(len(rows), float(risk.take(rows).sum()), float(at_risk.take(rows).sum()))
+        return Group(size, float(risk.take(rows).sum()), float(at_risk.take(rows).sum()))
 
     in_segments = [figures[segment_flag(at)].to_numpy() for at in range(len(model.segments))]
     differences = pl.Series(dtype=pl.Float64) if odd_bills is None else odd_bills["difference"]
@@ -127,7 +130,7 @@ def count(
         losses=_money(figures[LOSS].filter(present)),
         highest_risk=Highest(float((risk * present).max(initial=0))),
         most_at_risk=Highest(float((at_risk * reachable).max(initial=0))),
-        ladder=Ladder.of(risk[reachable], loss[reachable]),
+        ladder=Ladder.of(risk.compress(reachable), loss.compress(reachable)),
         segments=Segments(
             tuple(
                 SegmentTally(group(inside & present), group(inside & called), int(np.count_nonzero(inside & pays)))
@@ -148,6 +151,7 @@ def _cells(model: Model, figures: pl.DataFrame, faults: pl.DataFrame) -> Counter
     by_cause = faults.drop_nulls("column").group_by("column", "cause").len()
     cells = Counter({(column, cause): cases for column, cause, cases in by_cause.iter_rows()})
     for at, column in enumerate(model.cleaning.columns):
-        emptied = sum(cases for (name, cause), cases in cells.items() if name == column.name and cause != NEW_CATEGORY)
-        cells[column.name, BLANK] = int(figures[blank_flag(at)].sum()) - emptied
+        if blank_flag(at) in figures:
+            emptied = sum(cells[name, cause] for name, cause in cells if name == column.name and cause != NEW_CATEGORY)
+            cells[column.name, BLANK] = int(figures[blank_flag(at)].sum()) - emptied
     return +cells

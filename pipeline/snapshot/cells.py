@@ -51,6 +51,8 @@ def clean_number(column: Number, cells: pl.Series, faults: Faults) -> pl.Series:
         numbers = per_value(cells, _flag_numbers)
         if numbers.null_count() > cells.null_count():
             faults.add(numbers.is_null() & ~per_value(cells, means_no_number), cells, column.name, NOT_A_NUMBER)
+    # In one block of memory, later steps read it without a copy.
+    numbers = numbers.rechunk()
     inside = numbers.is_between(
         -np.inf if column.low is None else column.low, np.inf if column.high is None else column.high
     )
@@ -65,11 +67,14 @@ def clean_category(column: Category, cells: pl.Series, faults: Faults) -> pl.Ser
     unseen = len(column.levels)
     codes: dict[str, int | None] = dict.fromkeys(map(fold, column.rare), unseen - 1)
     codes |= {fold(level): code for code, level in enumerate(column.levels)} | {"": None}
-    coded = per_value(
-        cells, lambda distinct: pl.Series([codes.get(fold(cell), unseen) for cell in distinct], dtype=pl.UInt8)
-    )
-    faults.add(coded == unseen, cells, column.name, NEW_CATEGORY)
-    return coded.cat.to(column.dtype).alias(column.name)
+    levels = pl.Series(column.name, column.dtype.categories, dtype=column.dtype)
+
+    def level_of(distinct: pl.Series) -> pl.Series:
+        return levels.gather(pl.Series([codes.get(fold(cell), unseen) for cell in distinct], dtype=pl.UInt32))
+
+    cleaned = per_value(cells, level_of)
+    faults.add(cleaned.to_physical() == unseen, cells, column.name, NEW_CATEGORY)
+    return cleaned
 
 
 def _flag_numbers(distinct: pl.Series) -> pl.Series:

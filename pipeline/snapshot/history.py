@@ -6,6 +6,7 @@ import polars as pl
 
 from config.errors import InputError
 from config.settings import Settings
+from pipeline.arrays import Arrays
 from pipeline.snapshot.keys import id_keys, row_keys
 from pipeline.snapshot.labels import check_plain, read_labels, stayed_values, unread_labels
 from pipeline.snapshot.names import quoted
@@ -51,7 +52,7 @@ def read_history(table: Table, settings: Settings) -> History:
     if roles.id:
         rows = rows.with_columns(sample.text.select(ID, KEY)).sort(KEY)
     else:
-        rows = rows.sort(pl.Series(row_keys(rows, learned.frame.columns)), LEFT)
+        rows = rows.sort(pl.Series(row_keys(Arrays(rows), learned.frame.columns)), LEFT)
         ids = pl.int_range(1, rows.height + 1, eager=True).cast(pl.String)
         rows = rows.with_columns(ids.alias(ID), pl.Series(KEY, id_keys(ids)))
     rows = rows.select(LINE, ID, KEY, LEFT, *learned.frame.columns, WEIGHT)

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from pipeline.arrays import Flags, Floats, Keys
+from pipeline.arrays import Arrays, Codes, Flags, Floats, Keys, blocks
 
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], dtype=np.uint64)
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FILTER_BITS = 24
 
 
@@ -27,35 +29,52 @@ def id_keys(ids: pl.Series) -> Keys:
     lengths = ids.str.len_bytes().to_numpy().astype(np.int64)
     joined = ids.str.join("").cast(pl.Binary).item() + bytes(8)
     word_at = np.ndarray(len(joined) - 7, dtype="<u8", buffer=joined, strides=(1,))
-    starts = np.cumsum(lengths) - lengths
-    keys = lengths.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    shortest = lengths.min(initial=1 << 62)
-    for done in range(0, lengths.max(initial=0), 8):
-        rows = slice(None) if done < shortest else np.flatnonzero(lengths > done)
-        word = word_at[starts[rows] + done] & _LOW_BYTES[np.minimum(lengths[rows] - done, 8)]
-        keys[rows] = _scramble(keys[rows] ^ word)
+    starts, keys = np.cumsum(lengths) - lengths, lengths.view(np.uint64) * _GOLDEN
+    for block in blocks(len(keys)):
+        _hash_words(keys[block], word_at, starts[block], lengths[block])
     return keys
 
 
-def row_keys(frame: pl.DataFrame, columns: Sequence[str]) -> Keys:
-    """A hash of each clean row's values in these columns."""
-    keys = np.zeros(frame.height, dtype=np.uint64)
-    for name in columns:
-        values = frame[name].to_physical()
-        if values.dtype.is_float():
-            words = values.fill_null(np.inf).to_numpy().view(np.uint64)
+def _hash_words(keys: Keys, word_at: Keys, starts: Codes, lengths: Codes) -> None:
+    shortest, longest = int(lengths.min(initial=1 << 62)), int(lengths.max(initial=0))
+    for done in range(0, longest, 8):
+        rows = slice(None) if done < shortest else np.flatnonzero(lengths > done)
+        if shortest == longest:
+            words = word_at[starts[0] + done :: longest][: len(keys)] & _LOW_BYTES[min(longest - done, 8)]
         else:
-            words = values.cast(pl.UInt64).fill_null(1 << 40).to_numpy()
-        keys ^= words
-        keys *= np.uint64(0x9E3779B97F4A7C15)
-        keys ^= keys >> np.uint64(32)
-    return _scramble(keys)
+            words = word_at[starts[rows] + done] & _LOW_BYTES.take(lengths[rows] - done, mode="clip")
+        words ^= keys[rows]
+        keys[rows] = _scramble(words)
+
+
+def row_keys(rows: Arrays, columns: Sequence[str]) -> Keys:
+    """A hash of each clean row's values in these columns."""
+    keys, words = np.zeros(rows.frame.height, dtype=np.uint64), [_words(rows, name) for name in columns]
+    for block in blocks(len(keys)):
+        part = keys[block]
+        for column in words:
+            part ^= column[block]
+            part *= _GOLDEN
+            part ^= part >> np.uint64(32)
+        _scramble(part)
+    return keys
+
+
+def _words(rows: Arrays, name: str) -> NDArray[np.unsignedinteger]:
+    values = rows.frame.get_column(name).to_physical()
+    if values.dtype.is_float():
+        return (np.fmin(rows[name], np.inf) if values.has_nulls() else rows[name]).view(np.uint64)
+    if values.has_nulls() or not values.dtype.is_unsigned_integer():
+        values = values.cast(pl.UInt64).fill_null(1 << 40)
+    return values.to_numpy()
 
 
 def draw(keys: Keys, salt: str) -> Floats:
     """Each customer's own number in [0, 1). Different salts give independent draws."""
     seed = np.uint64(int.from_bytes(hashlib.sha256(salt.encode()).digest()[:8], "little"))
-    draws: Floats = np.multiply((_scramble(keys ^ seed) >> np.uint64(11)).view(np.int64), 2.0**-53)
+    draws = np.empty(len(keys))
+    for block in blocks(len(keys)):
+        np.multiply((_scramble(keys[block] ^ seed) >> np.uint64(11)).view(np.int64), 2.0**-53, out=draws[block])
     return draws
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
-from pipeline.arrays import Codes, Floats
+from pipeline.arrays import Arrays, Codes, Floats
 from pipeline.models.bins import bin_codes, slot_of_code
 from pipeline.models.scorecard import Axis, CategoryAxis, Gap, Lookup, NumberAxis, Ratio, Scorecard, Slope, Spread
 from pipeline.models.scorer import slope_values, with_made
@@ -38,7 +38,7 @@ def assemble(
         slopes=tuple(slopes),
         lookups=tuple(summed),
         spreads={name: _spread(inputs[name], sorted(cuts[name]), weights) for name in sorted(cuts)},
-        slope_means=tuple(np.average(slope_values(slope, inputs), weights=weights) for slope in slopes),
+        slope_means=tuple(np.average(slope_values(slope, Arrays(inputs)), weights=weights) for slope in slopes),
     )
 
 

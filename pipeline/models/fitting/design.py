@@ -8,7 +8,7 @@ import polars as pl
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from pipeline.arrays import Floats
+from pipeline.arrays import Arrays, Floats
 from pipeline.models.bins import slots
 from pipeline.models.fitting.assembly import assemble
 from pipeline.models.scorecard import CategoryAxis, Lookup, Scorecard, Slope
@@ -41,7 +41,7 @@ def design_matrix(frame: pl.DataFrame, terms: Sequence[Slope | Lookup]) -> Float
     """A column for each of `linear_terms`, or one of zeros if there are none."""
     slots_of = cache(lambda axis: slots(axis, frame))
     columns = [
-        slope_values(term, frame) if isinstance(term, Slope) else np.take(term.values, slots_of(term.axes[0]))
+        slope_values(term, Arrays(frame)) if isinstance(term, Slope) else np.take(term.values, slots_of(term.axes[0]))
         for term in terms
     ]
     return np.array(columns or [np.zeros(frame.height)]).T

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from config.errors import InputError, SettingsError
+from pipeline.arrays import Arrays
 from pipeline.snapshot.cells import Faults, clean_category, clean_number, per_value
 from pipeline.snapshot.formulas import evaluate_formula
 from pipeline.snapshot.keys import row_keys
@@ -143,7 +144,7 @@ def _bill_inputs(frame: pl.DataFrame, inputs: list[str], roles: Roles) -> tuple[
             "Check columns.valid, or remove columns.bill."
         )
     numbers = [name for name in inputs if name != roles.bill and frame[name].dtype.is_numeric()]
-    rows = frame.sort(pl.Series(row_keys(frame, [roles.bill, *numbers])))
+    rows = frame.sort(pl.Series(row_keys(Arrays(frame), [roles.bill, *numbers])))
     found = bill_leaks(rows.select(numbers), rows[roles.bill], roles.tenure)
     leaks = tuple(leak for leak in found if leak.column not in roles.allowed)
     barred = {roles.bill, *(leak.column for leak in leaks)}

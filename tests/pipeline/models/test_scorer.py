@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.models.bins import MANY_ROWS, bin_codes, slots
+from pipeline.models.bins import bin_codes, slots
 from pipeline.models.fitting.assembly import assemble, blend
+from pipeline.models.grid_sums import MANY_ROWS
 from pipeline.models.scorecard import CategoryAxis, Lookup, NumberAxis, Ratio, Scorecard, Slope
 from pipeline.models.scorer import Scorer
 from pipeline.models.shapley import Shapley
@@ -55,8 +56,8 @@ def test_a_card_scores_the_sum_of_its_terms(seed):
 def test_a_score_is_the_same_to_the_bit_alone_or_in_a_crowd(seed):
     rng = np.random.default_rng(seed)
     frame = customers(rng, MANY_ROWS)
-    scorer = Scorer(assemble(frame, 0, **random_terms(rng)))
-    assert scorer.score(frame)[:50].tolist() == scorer.score(frame.head(50)).tolist()
+    card = assemble(frame, 0, **random_terms(rng))
+    assert Scorer(card).score(frame)[:50].tolist() == Scorer(card).score(frame.head(50)).tolist()
 
 
 def test_a_blend_scores_the_weighted_sum_of_its_cards():
