@@ -1,48 +1,65 @@
 """Second step, across pieces: which rows repeat a customer, and where capacity runs out."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 import polars as pl
 
-from pipeline.arrays import keep_rows
+from pipeline.arrays import Keys, blocks
 from pipeline.calling.selection import Cutoff, find_cutoff
 from pipeline.partitions.plan import Plan
-from pipeline.snapshot.keys import KeySet
 from pipeline.snapshot.schema import ID, KEY
 from pipeline.snapshot.table import LINE
 
 BUCKET_ROWS = 8_000_000
 """Keys are compared a bucket at a time, which bounds memory."""
-_PIECE = "__piece"
+_PIECE, _ROW = "__piece", "__row"
 
 
-def find_repeated_keys(plan: Plan, bucket: tuple[int, int]) -> None:
-    """Shelves the keys that come more than once, for one of so many ranges of keys."""
+def find_alike_keys(starts: Sequence[int], plan: Plan, bucket: tuple[int, int]) -> None:
+    """Shelves the rows whose key starts like another's, for one of so many ranges of keys.
+
+    Rows are numbered through the snapshot. `starts` has each piece's first number, and lastly their count.
+    """
     number, buckets = bucket
     width = (1 << 64) // buckets + 1
-    lowest, highest = np.uint64(number * width), np.uint64(min((number + 1) * width, 1 << 64) - 1)
-    parts = (plan.shelf.get("keys", index)[KEY].to_numpy() for index in plan.indexes)
-    keys = np.concatenate([part.compress((part >= lowest) & (part <= highest)) for part in parts])
+    lowest, row_bits = np.uint64(number * width), np.uint64((1 << starts[-1].bit_length()) - 1)
+
+    def numbered(index: int) -> Keys:
+        """With the row's number in place of its last bits, one sort both pairs keys and says where they are."""
+        keys = plan.shelf.get("keys", index)[KEY].to_numpy()
+        rows = np.flatnonzero((keys >= lowest) & (keys <= min((number + 1) * width, 1 << 64) - 1))
+        leading: Keys = keys.take(rows) & ~row_bits
+        return leading | (rows + starts[index]).view(np.uint64)
+
+    keys = np.concatenate([numbered(index) for index in plan.indexes])
     keys.sort()
-    plan.shelf.put("repeated", number, pl.DataFrame({KEY: keys[1:][keys[1:] == keys[:-1]]}))
+    is_alike = np.zeros(len(keys), dtype=np.bool_)
+    earlier, later = keys[:-1], keys[1:]
+    for block in blocks(len(later)):
+        pairs = earlier[block] ^ later[block] <= row_bits
+        is_alike[:-1][block] |= pairs
+        is_alike[1:][block] |= pairs
+    plan.shelf.put("alike", number, pl.DataFrame({_ROW: keys[np.flatnonzero(is_alike)] & row_bits}))
 
 
-def find_suspects(buckets: int, plan: Plan, index: int) -> None:
-    """Shelves the piece's rows that have one of those keys."""
-    keys = plan.shelf.get("keys", index)[KEY].to_numpy()
-    suspects = keep_rows(plan.shelf.kept("figures", index, [ID, LINE]), _repeated_keys(plan, buckets).holds(keys))
+def find_suspects(starts: Sequence[int], buckets: int, plan: Plan, index: int) -> None:
+    """Shelves the ids and lines of the piece's rows among those."""
+    alike = _alike_rows(plan, buckets)
+    first, last = np.searchsorted(alike, np.array(starts[index : index + 2], dtype=np.uint64))
+    suspects = plan.shelf.kept("figures", index, [ID, LINE])[alike[first:last] - starts[index]]
     plan.shelf.put("suspects", index, suspects.cast({LINE: pl.Int64}).with_columns(pl.lit(index).alias(_PIECE)))
 
 
 @lru_cache(maxsize=1)
-def _repeated_keys(plan: Plan, buckets: int) -> KeySet:
-    return KeySet(plan.shelf.scan("repeated", range(buckets)).collect()[KEY].to_numpy())
+def _alike_rows(plan: Plan, buckets: int) -> Keys:
+    return np.sort(plan.shelf.scan("alike", range(buckets)).collect()[_ROW].to_numpy())
 
 
 def settle_rivals(plan: Plan, _: None) -> Cutoff | None:
     """Shelves the lines of all but each customer's last row, and finds the last place on a full list."""
-    # The ids themselves have the last word, so two that share a key stay two customers.
+    # The ids themselves have the last word, so two with alike keys stay two customers.
     repeats = plan.shelf.scan("suspects", plan.indexes).collect().filter(~pl.col(ID).is_last_distinct())
     by_piece, calls = repeats.partition_by(_PIECE, as_dict=True), []
     for index in plan.indexes:

@@ -3,10 +3,11 @@
 import operator
 from dataclasses import replace
 from functools import partial, reduce
+from itertools import accumulate
 
 from pipeline.partitions.finishing import Settled, finish_piece
 from pipeline.partitions.plan import Mapper, Plan
-from pipeline.partitions.rivalry import BUCKET_ROWS, find_repeated_keys, find_suspects, settle_rivals
+from pipeline.partitions.rivalry import BUCKET_ROWS, find_alike_keys, find_suspects, settle_rivals
 from pipeline.partitions.scoring import score_piece
 from pipeline.partitions.tally import Tally
 
@@ -17,9 +18,10 @@ _PIECES_AT_ONCE = 64
 def score_and_select(plan: Plan, mapper: Mapper) -> Tally:
     """Leaves each piece's part of the outputs on the shelf."""
     scored = mapper(score_piece, plan, plan.indexes)
-    buckets = sum(piece.rows for piece in scored) // BUCKET_ROWS + 1
-    mapper(find_repeated_keys, plan, [(number, buckets) for number in range(buckets)])
-    mapper(partial(find_suspects, buckets), plan, plan.indexes)
+    starts = list(accumulate((piece.rows for piece in scored), initial=0))
+    buckets = starts[-1] // BUCKET_ROWS + 1
+    mapper(partial(find_alike_keys, starts), plan, [(number, buckets) for number in range(buckets)])
+    mapper(partial(find_suspects, starts, buckets), plan, plan.indexes)
     [cutoff] = mapper(settle_rivals, plan, [None])
     # The strictest piece sets the bar for all, so that every customer has the same chance of being sampled.
     bars = min(piece.sample_below for piece in scored), min(piece.labelled_below for piece in scored)
