@@ -31,7 +31,7 @@ class Workplace:
     mapper: Mapper
     shelf: Shelf
     crew: Crew
-    """This machine's processes. On a cluster it has no helpers."""
+    """This machine's processes. On a cluster they take no pieces."""
     threads: ThreadPoolExecutor
 
     def expect(self, pieces: int) -> None:
@@ -41,11 +41,14 @@ class Workplace:
     def meanwhile(self, step: Callable[[Shared, Item], Result], shared: Shared, item: Item) -> Future[Result]:
         return self.threads.submit(self.crew.aside, step, shared, item)
 
+    def print_pdf(self, html: str) -> Future[bytes]:
+        return self.threads.submit(self.crew.print_pdf, html)
+
 
 @contextmanager
-def workplace(settings: Settings, scratch: Path, address: str | None) -> Iterator[Workplace]:
+def workplace(settings: Settings, scratch: Path, address: str | None, crew: Crew | None) -> Iterator[Workplace]:
     with ExitStack() as stack:
-        crew = stack.enter_context(closing(Crew()))
+        crew = stack.enter_context(closing(crew or Crew()))
         mapper: Mapper = crew
         if address is None:
             shelf = Shelf(tempfile.mkdtemp(prefix="shelf-", dir=scratch), room=SHELF_MEMORY // CORES)

@@ -5,12 +5,12 @@ import gc
 import os
 import platform
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
 
 def tune_process() -> None:
     # Nearly all objects are made by imports and live to the end, so looking for garbage often is wasted.
-    gc.set_threshold(50_000)
+    gc.set_threshold(400_000)
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:5000")
     # A piece is already in memory, and the streaming engine takes ten times as long to start a query.
     os.environ.setdefault("POLARS_ENGINE_AFFINITY", "in-memory")
@@ -21,6 +21,7 @@ def tune_process() -> None:
         allocator = ctypes.CDLL(None)
         allocator.mallopt(_M_MMAP_MAX, 0)
         allocator.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+        allocator.mallopt(_M_ARENA_MAX, 1)
 
 
 def one_thread_a_process() -> None:

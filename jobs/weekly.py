@@ -2,14 +2,15 @@
 
 import shutil
 from collections.abc import Collection
-from concurrent.futures import wait
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from config.settings import Settings
 from jobs.cluster import workplace
 from jobs.contacts.week import OPT_OUTS
+from jobs.crew import Crew
 from jobs.delivery.week import deliver
 from jobs.files import publish_folder
 from jobs.logs import log
@@ -20,11 +21,11 @@ from jobs.pages import render
 from jobs.planning import load_sources, make_plan
 from jobs.pruning import prune
 from jobs.workspace import Workspace
-from pipeline.partitions.gathering import gather, write_list
+from pipeline.partitions.gathering import gather
+from pipeline.partitions.ranking import bands, write_band
 from pipeline.partitions.snapshot_pass import score_and_select
 from pipeline.report.mail import headline
-from pipeline.report.pages import check_look
-from pipeline.report.pdf import load_printer
+from pipeline.report.pages import check_look, compile_weekly_pages
 from pipeline.snapshot.gates import check_content, check_source
 from pipeline.summarise import row_counts, summarise
 from pipeline.week import WeekFolder, week_name
@@ -48,7 +49,8 @@ class Outcome:
     pending: list[str]
 
 
-def run_week(settings: Settings, options: Options) -> Outcome:
+def run_week(settings: Settings, options: Options, crew: Crew | None = None) -> Outcome:
+    """A `crew` that was started before the heavy imports is ready sooner."""
     workspace = Workspace(settings, dry_run=options.dry_run)
     week = workspace.week(options.as_of)
     with workspace.lock(), workspace.scratch() as scratch:
@@ -59,14 +61,16 @@ def run_week(settings: Settings, options: Options) -> Outcome:
             name = week.path.name
             log.warning("%s is already published; only pending deliveries are sent. --redo rebuilds it.", name)
         else:
-            publish_folder(_build(workspace, options, scratch).path, week.path, keep_earlier_in=workspace.replaced)
+            publish_folder(
+                _build(workspace, options, scratch, crew).path, week.path, keep_earlier_in=workspace.replaced
+            )
             _announce(week, settings, options)
         if not options.dry_run:
             prune(workspace, options.as_of)
         return Outcome(week, deliver(week, settings, dry_run=options.dry_run))
 
 
-def _build(workspace: Workspace, options: Options, scratch: Path) -> WeekFolder:
+def _build(workspace: Workspace, options: Options, scratch: Path, crew: Crew | None) -> WeekFolder:
     settings, as_of, watch = workspace.settings, options.as_of, Stopwatch()
     week = WeekFolder(scratch / week_name(as_of))
     week.path.mkdir()
@@ -75,11 +79,9 @@ def _build(workspace: Workspace, options: Options, scratch: Path) -> WeekFolder:
     if options.pages:
         check_look(settings)
 
-    with workplace(settings, scratch, options.cluster) as place:
-        printer = [place.threads.submit(load_printer)] if options.pages else []
+    with workplace(settings, scratch, options.cluster, crew) as place:
         sources = load_sources(workspace, as_of, scratch)
         place.expect(len(sources.snapshot.pieces))
-        wait(printer)
         check_source(sources.snapshot, settings, as_of, previous, options.accept)
         if refused := sources.contacts.listed:
             refused.check_source(sources.snapshot, options.accept)
@@ -89,10 +91,14 @@ def _build(workspace: Workspace, options: Options, scratch: Path) -> WeekFolder:
         plan = make_plan(settings, stored, sources, place.shelf, scratch, as_of)
         watch.lap("model")
 
+        if options.pages:
+            # While other cores have pieces to work on, and not at the end, when they would wait.
+            place.threads.submit(compile_weekly_pages, settings)
         tally = score_and_select(plan, place.mapper)
         rows = row_counts(tally)
         check_content(rows, tally.fingerprint, plan.read_inputs, previous, options.accept)
-        listing = place.meanwhile(write_list, plan, week)
+        top, *lower_bands = bands(plan)
+        listing = place.meanwhile(partial(write_band, week.calling_list), plan, top)
         gather(plan, week)
         if refused:
             refused.check_and_record(week, options.accept)
@@ -105,9 +111,11 @@ def _build(workspace: Workspace, options: Options, scratch: Path) -> WeekFolder:
         manifest = make_manifest(settings, sources.tables, tally.fingerprint, watch)
         summary = summarise(tally, stored.model, monitoring, manifest, previous, settings, as_of)
         summary = summary.with_alerts(*model_alerts, *sources.contacts.alerts)
-        if options.pages:
-            summary = render(week, summary, plan, settings)
+        rendered = render(week, summary, plan, settings, place.print_pdf) if options.pages else None
         listing.result()
+        for band in lower_bands:
+            write_band(week.calling_list, plan, band)
+        summary = rendered() if rendered else summary
     watch.lap("render")
     summary.manifest.timings.update(watch.timings)
     (week.path / "summary.json").write_bytes(summary.as_json())

@@ -1,22 +1,12 @@
 """Last step: joins the pieces' parts into the files of the week's folder."""
 
-import itertools
-from collections.abc import Iterator
-
-import numpy as np
 import polars as pl
 
-from pipeline.calling.selection import best_first
-from pipeline.models.reasons import UNWORDED
-from pipeline.partitions.finishing import SCORE_COLUMNS, scores_part
+from pipeline.partitions.finishing import scores_part
 from pipeline.partitions.plan import Plan
 from pipeline.partitions.scoring import DRAW
-from pipeline.snapshot.schema import ID, KEY
 from pipeline.spreadsheets import write_csv
-from pipeline.week import GAIN, RISK, SAMPLE_SIZE, WeekFolder
-
-BAND_ROWS = 700_000
-"""A longer list is sorted one band of gains at a time, which bounds memory."""
+from pipeline.week import SAMPLE_SIZE, WeekFolder
 
 
 def gather(plan: Plan, week: WeekFolder) -> None:
@@ -35,23 +25,3 @@ def gather(plan: Plan, week: WeekFolder) -> None:
     if plan.predictor.model.bills:
         odd = parts("odd_bills").collect().sort(-pl.col("difference").abs(), "customer_id")
         write_csv(week.path / "bill_review.csv", [odd.with_columns(pl.selectors.float().round(2))])
-
-
-def write_list(plan: Plan, week: WeekFolder) -> None:
-    write_csv(week.calling_list, ranked_calls(plan))
-
-
-def ranked_calls(plan: Plan) -> Iterator[pl.DataFrame]:
-    """The calling list from the top, in one frame unless it is very long."""
-    calls = plan.shelf.scan("calls", plan.indexes)
-    gains = np.sort(calls.select(GAIN).collect().to_series().to_numpy())[::-1]
-    edges, rank = [np.inf, *gains[BAND_ROWS::BAND_ROWS], -np.inf], 1
-    for upper, lower in itertools.pairwise(edges):
-        band = best_first(calls.filter(pl.col(GAIN).is_between(lower, upper, closed="left")).collect()).drop(KEY)
-        figures = band.select(ID, pl.col(RISK).round(6), pl.col(GAIN).round(2))
-        band = figures.hstack([*plan.reasons.word(band), *band.drop(ID, RISK, GAIN, *UNWORDED)])
-        # A shown column keeps its place even where its name is one of ours.
-        taken = {"rank", *SCORE_COLUMNS.values(), "result", "week"}
-        names = SCORE_COLUMNS | {name: f"{name} (shown)" for name in band.columns if name.lower() in taken}
-        yield band.rename(names, strict=False).with_row_index("rank", rank)
-        rank += band.height

@@ -8,6 +8,7 @@ from pathlib import Path
 from traceback import extract_tb
 
 import jinja2
+from jinja2.bccache import Bucket
 
 import templates
 from config.errors import SettingsError
@@ -23,6 +24,22 @@ from pipeline.words import label, listed, sentence
 BUILT_IN = Path(templates.__file__).parent
 
 
+class _Compiled(jinja2.BytecodeCache):
+    """Templates compiled by this process. Jinja compiles one again if its text has changed."""
+
+    def __init__(self) -> None:
+        self._code: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(self._code.get(bucket.key, b""))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key] = bucket.bytecode_to_string()
+
+
+_COMPILED = _Compiled()
+
+
 def report_html(summary: Summary, settings: Settings) -> str:
     return render("report/page.html", settings, summary=summary, longest_stay=LIMIT_MONTHS)
 
@@ -30,6 +47,13 @@ def report_html(summary: Summary, settings: Settings) -> str:
 def render(name: str, settings: Settings, **context: object) -> str:
     with rendering(settings) as pages:
         return pages.get_template(name).render(context)
+
+
+def compile_weekly_pages(settings: Settings) -> None:
+    pages = environment(settings)
+    for name in jinja2.FileSystemLoader(BUILT_IN).list_templates():
+        if name.endswith((".html", ".css", ".txt")) and not name.startswith(("model/", "mail/")):
+            pages.get_template(name)
 
 
 def check_look(settings: Settings) -> None:
@@ -64,6 +88,7 @@ def environment(settings: Settings) -> jinja2.Environment:
         autoescape=jinja2.select_autoescape(disabled_extensions=["txt"], default=True),
         undefined=jinja2.StrictUndefined,
         extensions=["jinja2.ext.do"],
+        bytecode_cache=_COMPILED,
         trim_blocks=True,
         lstrip_blocks=True,
     )

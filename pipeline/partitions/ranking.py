@@ -1,0 +1,54 @@
+"""Puts the pieces' calls in order, words their reasons, and writes the calling list."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from pipeline.calling.selection import best_first
+from pipeline.models.reasons import UNWORDED
+from pipeline.partitions.finishing import SCORE_COLUMNS
+from pipeline.partitions.plan import Plan
+from pipeline.snapshot.schema import ID, KEY
+from pipeline.spreadsheets import write_csv
+from pipeline.week import GAIN, RISK
+
+BAND_ROWS = 700_000
+"""A longer list is sorted one band of gains at a time, which bounds memory."""
+_WORTH_SHARING = 100_000
+"""So long a list has at least two bands, for two processes."""
+
+
+@dataclass(frozen=True)
+class Band:
+    lowest: float = -np.inf
+    below: float = np.inf
+    first_rank: int = 1
+
+
+def bands(plan: Plan) -> Iterator[Band]:
+    """From the top of the list. The first holds somebody, unless the list is empty."""
+    gains = np.sort(plan.shelf.scan("calls", plan.indexes).select(GAIN).collect().to_series().to_numpy())
+    count = max(-(-len(gains) // BAND_ROWS), 2 if len(gains) >= _WORTH_SHARING else 1)
+    edges = {float(gains[len(gains) * each // count]) for each in range(1, count)}
+    for below, lowest in pairwise([np.inf, *sorted(edges, reverse=True), -np.inf]):
+        yield Band(lowest, below, len(gains) - int(np.searchsorted(gains, below)) + 1)
+
+
+def ranked_calls(plan: Plan, band: Band) -> pl.DataFrame:
+    inside = pl.col(GAIN).is_between(band.lowest, band.below, closed="left")
+    calls = best_first(plan.shelf.scan("calls", plan.indexes).filter(inside).collect())
+    figures = calls.select(ID, pl.col(RISK).round(6), pl.col(GAIN).round(2))
+    listed = figures.hstack([*plan.reasons.word(calls), *calls.drop(KEY, ID, RISK, GAIN, *UNWORDED)])
+    # A shown column keeps its place even where its name is one of ours.
+    taken = {"rank", *SCORE_COLUMNS.values(), "result", "week"}
+    names = SCORE_COLUMNS | {name: f"{name} (shown)" for name in listed.columns if name.lower() in taken}
+    return listed.rename(names, strict=False).with_row_index("rank", band.first_rank)
+
+
+def write_band(path: Path, plan: Plan, band: Band) -> None:
+    """Bands must be written in their order."""
+    write_csv(path, [ranked_calls(plan, band)], append=band.first_rank > 1)
