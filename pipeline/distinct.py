@@ -2,7 +2,6 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from pipeline.arrays import Codes
 
@@ -11,7 +10,7 @@ _STRIDE = 13
 """Every so many rows fill the table. The values that this misses, or that are crowded out, are sorted."""
 
 
-def distinct_rows(column: pl.Series) -> tuple[Codes, NDArray[np.uint32]]:
+def distinct_rows(column: pl.Series) -> tuple[Codes, pl.Series]:
     """One row for each distinct value, null included, and for every row the place of its value among those.
 
     A table of hashes does this in a third of the time that polars takes to make a Categorical.
@@ -30,4 +29,4 @@ def distinct_rows(column: pl.Series) -> tuple[Codes, NDArray[np.uint32]]:
     others = np.flatnonzero(hash_of_slot.take(slots, mode="wrap") != hashes)
     _, first, places = np.unique(hashes[others], return_index=True, return_inverse=True)
     which[others] = len(examples) + places
-    return np.concatenate([examples, others[first]]), which
+    return np.concatenate([examples, others[first]]), pl.Series(which)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import polars as pl
 
 from config.errors import SettingsError
@@ -45,7 +46,7 @@ class LossRule:
 
     def of(self, frame: pl.DataFrame) -> pl.Series:
         if not isinstance(self._amount, str):
-            return pl.repeat(self._amount, frame.height, dtype=pl.Float64, eager=True).alias(LOSS)
+            return pl.Series(LOSS, np.full(frame.height, float(self._amount)))
         frame = with_bill_filled(frame, self._cleaning)
         if self._months:
             frame = frame.with_columns(pl.Series(REMAINING_MONTHS, self._months.score(frame)))

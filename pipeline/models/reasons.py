@@ -59,12 +59,12 @@ class Reasons:
             if len(places := np.flatnonzero(topics == topic)):
                 shown = self._shown(name, values.take(places))
                 examples, which = distinct_rows(shown)
-                phrase_of[places] = sum(map(len, phrases)) + which
+                phrase_of[places] = sum(map(len, phrases)) + which.to_numpy()
                 phrases.append(phrase(self._predictor.card(fold), shown.gather(examples)))
         book = pl.concat([*phrases, pl.Series([NO_REASON])], rechunk=True)
         ranks = phrase_of.reshape(len(REASONS), -1)
         ranks[0, ranks[0] == 0] = len(book) - 1
-        return pl.DataFrame({name: book.gather(index) for name, index in zip(REASONS, ranks, strict=True)})
+        return pl.DataFrame({name: book[pl.Series(index)] for name, index in zip(REASONS, ranks, strict=True)})
 
     def _shown(self, name: str, values: Floats) -> pl.Series:
         if category := self._categories.get(name):

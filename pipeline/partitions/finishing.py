@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -87,17 +88,22 @@ def _without(rows: pl.DataFrame, repeated: pl.DataFrame) -> pl.DataFrame:
 
 def _write_scores(figures: pl.DataFrame, address: str) -> None:
     scores = figures.select(*SCORE_COLUMNS, decision=DECISION).rename(SCORE_COLUMNS)
-    # Parquet stores an Enum as text. Described as text, it is read as text, and no row had to be spelled out.
-    as_text = io.BytesIO()
-    scores.clear().cast({"decision": pl.String}).write_parquet(as_text)
     scores.write_parquet(
         address,
         compression="snappy",
         statistics=False,
         row_group_size=1 << 20,
         data_page_size=1 << 16,
-        metadata=pl.read_parquet_metadata(as_text.getvalue()),
+        metadata=_as_text(),
     )
+
+
+@cache
+def _as_text() -> dict[str, str]:
+    """Parquet stores an Enum as text. Described as text, it is read as text, and no row has to be spelled out."""
+    empty, kinds = io.BytesIO(), dict.fromkeys(SCORE_COLUMNS.values(), pl.Float64)
+    pl.DataFrame(schema=kinds | {"customer_id": pl.String, "decision": pl.String}).write_parquet(empty)
+    return pl.read_parquet_metadata(empty.getvalue())
 
 
 def _rejected(file: str, faults: pl.DataFrame, repeated: pl.DataFrame) -> pl.DataFrame:

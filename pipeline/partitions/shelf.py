@@ -30,7 +30,8 @@ class Shelf:
 
     def keep(self, name: str, index: int, frame: pl.DataFrame) -> None:
         """For a frame that only the same piece's later steps need."""
-        self.room -= int(frame.estimated_size())
+        # The estimate counts a text cell's letters, and not all of the 16 bytes that point to them.
+        self.room -= int(frame.estimated_size()) + 8 * frame.height * frame.dtypes.count(pl.String())
         if self.room >= 0:
             self._kept[name, index] = frame
         else:

@@ -8,7 +8,7 @@ import polars as pl
 from pipeline.distinct import distinct_rows
 from pipeline.snapshot.formats.pieces import NOT_A_NUMBER
 from pipeline.snapshot.numbers import means_no_number, parse_numbers
-from pipeline.snapshot.schema import Category, Number
+from pipeline.snapshot.schema import UNSEEN, Category, Number
 from pipeline.snapshot.spelling import fold_flag, folder_for
 from pipeline.snapshot.table import FAULTS, LINE
 
@@ -40,9 +40,12 @@ def as_text(cells: pl.Series) -> pl.Series:
 def per_value(cells: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Converts the distinct cells, as String, and hands each row its cell's result."""
     examples, which = distinct_rows(cells)
-    values = as_text(cells.gather(examples))
-    blanks_kept = (values.is_not_null().cum_sum().cast(pl.Int64) - 1).set(values.is_null(), None)
-    return convert(values.drop_nulls()).gather(blanks_kept).gather(which)
+    values = as_text(cells[examples])
+    converted = convert(values.drop_nulls())
+    if values.has_nulls():
+        blank = values.to_list().index(None)
+        converted = pl.concat([converted[:blank], converted.clear(1), converted[blank:]])
+    return converted[which]
 
 
 def clean_number(column: Number, cells: pl.Series, faults: Faults) -> pl.Series:
@@ -53,10 +56,8 @@ def clean_number(column: Number, cells: pl.Series, faults: Faults) -> pl.Series:
             faults.add(numbers.is_null() & ~per_value(cells, means_no_number), cells, column.name, NOT_A_NUMBER)
     # In one block of memory, later steps read it without a copy.
     numbers = numbers.rechunk()
-    inside = numbers.is_between(
-        -np.inf if column.low is None else column.low, np.inf if column.high is None else column.high
-    )
-    if not inside.all():
+    low, high = -np.inf if column.low is None else column.low, np.inf if column.high is None else column.high
+    if not (inside := (numbers >= low) & (numbers <= high)).all():
         faults.add(~inside, numbers, column.name, OUT_OF_RANGE)
         numbers = pl.select(pl.when(inside).then(numbers)).to_series()
     return numbers.alias(column.name)
@@ -65,14 +66,14 @@ def clean_number(column: Number, cells: pl.Series, faults: Faults) -> pl.Series:
 def clean_category(column: Category, cells: pl.Series, faults: Faults) -> pl.Series:
     fold = folder_for([*column.levels, *column.rare])
     unseen = len(column.levels)
-    codes: dict[str, int | None] = dict.fromkeys(map(fold, column.rare), unseen - 1)
-    codes |= {fold(level): code for code, level in enumerate(column.levels)} | {"": None}
-    levels = pl.Series(column.name, column.dtype.categories, dtype=column.dtype)
+    codes: dict[str, int] = dict.fromkeys(map(fold, column.rare), unseen - 1)
+    codes |= {fold(level): code for code, level in enumerate(column.levels)} | {"": unseen + 1}
+    levels = (*column.levels, UNSEEN, None)
 
     def level_of(distinct: pl.Series) -> pl.Series:
-        return levels.gather(pl.Series([codes.get(fold(cell), unseen) for cell in distinct], dtype=pl.UInt32))
+        return pl.Series([levels[codes.get(fold(cell), unseen)] for cell in distinct.to_list()], dtype=column.dtype)
 
-    cleaned = per_value(cells, level_of)
+    cleaned = per_value(cells, level_of).alias(column.name)
     faults.add(cleaned.to_physical() == unseen, cells, column.name, NEW_CATEGORY)
     return cleaned
 

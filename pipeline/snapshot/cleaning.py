@@ -71,16 +71,18 @@ class Cleaner:
         for column in self._columns:
             found = self._found.get(column.name)
             cells = raw[found] if found else pl.repeat(None, raw.height, dtype=pl.Float64, eager=True)
-            frame = frame.with_columns(clean_column(column, cells, frame, faults))
+            frame = frame.hstack([clean_column(column, cells, frame, faults)])
         frame = frame.with_columns(
             *(pl.col(found).alias(name) for name, found in self._aliases.items()),
             *(as_text(raw[self._found[name]]).alias(name) for name in self._shown),
         )
 
-        as_trained = {found: name for name, found in self._found.items() if name not in self._shown}
-        rejected = read.frame[LINE].filter(ids.is_null())
-        unread = read.faults.filter(~pl.col(LINE).is_in(rejected.implode()))
-        unread = unread.with_columns(pl.col("column").replace(as_trained))
+        unread = read.faults
+        if unread.height:
+            as_trained = {found: name for name, found in self._found.items() if name not in self._shown}
+            rejected = read.frame[LINE].filter(ids.is_null())
+            unread = unread.filter(~pl.col(LINE).is_in(rejected.implode()))
+            unread = unread.with_columns(pl.col("column").replace(as_trained))
         return Rows(frame, pl.concat([unread, *row_faults.found, *faults.found]))
 
     def _read(self, piece: Piece) -> Rows:

@@ -11,6 +11,7 @@ from pipeline.arrays import Arrays, Codes, Flags, Floats, Keys, blocks
 
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], dtype=np.uint64)
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_MISSING = 1 << 40
 _FILTER_BITS = 24
 
 
@@ -61,12 +62,13 @@ def row_keys(rows: Arrays, columns: Sequence[str]) -> Keys:
 
 
 def _words(rows: Arrays, name: str) -> NDArray[np.unsignedinteger]:
-    values = rows.frame.get_column(name).to_physical()
-    if values.dtype.is_float():
-        return (np.fmin(rows[name], np.inf) if values.has_nulls() else rows[name]).view(np.uint64)
-    if values.has_nulls() or not values.dtype.is_unsigned_integer():
-        values = values.cast(pl.UInt64).fill_null(1 << 40)
-    return values.to_numpy()
+    column = rows.frame.get_column(name)
+    if column.dtype.is_float():
+        return (np.fmin(rows[name], np.inf) if column.has_nulls() else rows[name]).view(np.uint64)
+    if isinstance(column.dtype, pl.Enum):
+        words = np.array([*range(len(column.dtype.categories)), _MISSING], dtype=np.uint64)
+        return words.take(rows[name]) if column.has_nulls() else rows[name]
+    return column.cast(pl.UInt64).fill_null(_MISSING).to_numpy()
 
 
 def draw(keys: Keys, salt: str) -> Floats:

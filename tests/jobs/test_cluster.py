@@ -11,7 +11,8 @@ from polars.testing import assert_frame_equal
 from s3fs import S3FileSystem
 
 from jobs import cluster as cluster_module
-from pipeline.partitions import gathering, snapshot_pass
+from pipeline.partitions import ranking, snapshot_pass
+from pipeline.snapshot import cleaning
 from tests.weeks import configure, decided, run, scores, snapshot
 
 PARTS = 12
@@ -75,8 +76,16 @@ def assert_same(week, expected):
 def test_pieces_buckets_and_bands_change_nothing(workspace, partitioned, monkeypatch):
     monkeypatch.setattr(cluster_module, "SHELF_MEMORY", 60_000)
     monkeypatch.setattr(snapshot_pass, "BUCKET_ROWS", 300)
-    monkeypatch.setattr(gathering, "BAND_ROWS", 7)
+    monkeypatch.setattr(ranking, "BAND_ROWS", 7)
     assert_same(run(workspace, week=1, redo=True), partitioned)
+
+
+def test_customers_whose_keys_start_alike_stay_apart(workspace, monkeypatch):
+    customers = snapshot(workspace)["customer_id"].n_unique()
+    exact = cleaning.id_keys
+    monkeypatch.setattr(cleaning, "id_keys", lambda ids: exact(ids) >> 58 << 58)
+    week = run(workspace)
+    assert week.summary.rows.scored == scores(week)["customer_id"].n_unique() == customers
 
 
 def test_a_cluster_gives_the_same_week_when_a_worker_is_killed_and_on_s3(workspace, partitioned, cluster, s3):

@@ -19,6 +19,8 @@ def test_a_run_is_quiet_and_publishes_a_private_week_whose_figures_agree(callshe
     assert (done.stdout, done.stderr) == ("", "")
     assert (week.path / "report.pdf").read_bytes().startswith(b"%PDF")
     assert not [path for path in [week.path, *week.path.rglob("*")] if path.stat().st_mode & stat.S_IRWXO]
+    stored = pl.scan_parquet(week.scores).collect_schema()
+    assert (stored["customer_id"], stored["risk"], stored["decision"]) == (pl.String, pl.Float64, pl.String)
     assert listed.columns[:7] == ["rank", "customer_id", "risk", "expected_gain", "reason_1", "reason_2", "reason_3"]
     assert listed.columns[7:] == ["monthly_bill", "phone"]
     assert scored.columns == ["customer_id", "risk", "expected_bill", "expected_gain", "decision"]

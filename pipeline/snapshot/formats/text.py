@@ -16,7 +16,7 @@ from pipeline.snapshot.formats.pieces import Contents, survey
 from pipeline.snapshot.formats.text_part import TextFile, TextPart
 from pipeline.snapshot.limits import MAX_ROW_BYTES, check_length
 
-PIECE_BYTES = 28 << 20
+PIECE_BYTES = 32 << 20
 _SAMPLE_BYTES = 1 << 17
 
 

@@ -54,7 +54,7 @@ class TextPart:
         source, block = self.source, self._read()
         if b'"' in block:
             layout = self._lay_out(block)
-            return self._sound_rows(layout, self._columns(layout.block, text, numbers))
+            return self._sound_rows(layout, _unquoted(self._columns(layout.block, text, numbers), layout.block))
         last = [name for name, position in source.positions.items() if position == source.width - 1]
         unasked = [name for name in last if name not in text and name not in numbers]
         columns = self._columns(block, text, [*numbers, *unasked])
@@ -157,14 +157,6 @@ class TextPart:
             frame = self._parse(block, columns, {})
             cast = frame.select(*plain).cast(pl.Schema(plain), strict=False)
             frame = frame.with_columns(each for each in cast if each.null_count() == frame[each.name].null_count())
-        texts = pl.col(pl.String)
-        if STRAY_QUOTE.encode() in block:
-            frame = frame.with_columns(_with_quotes(cells) for cells in frame.select(texts))
-        if b"=" in block:
-            # Exports write ="007" so that a spreadsheet keeps the zeros.
-            frame = frame.with_columns(texts.str.replace(r'^="([^"]*)"$', "$1"))
-        if b'"' in block:
-            frame = frame.with_columns(texts.replace("", None))
         return frame.get_columns()
 
     def _parse(self, block: bytes, columns: list[str], kinds: Mapping[str, pl.DataType]) -> pl.DataFrame:
@@ -187,6 +179,16 @@ class TextPart:
 
 def _is_word(name: str) -> bool:
     return name[:1].isalpha() and not name.lower().startswith(("inf", "nan"))
+
+
+def _unquoted(columns: list[pl.Series], block: bytes) -> list[pl.Series]:
+    frame, texts = pl.DataFrame(columns), pl.col(pl.String)
+    if STRAY_QUOTE.encode() in block:
+        frame = frame.with_columns(_with_quotes(cells) for cells in frame.select(texts))
+    if b"=" in block:
+        # Exports write ="007" so that a spreadsheet keeps the zeros.
+        frame = frame.with_columns(texts.str.replace(r'^="([^"]*)"$', "$1"))
+    return frame.with_columns(texts.replace("", None)).get_columns()
 
 
 def _with_quotes(cells: pl.Series) -> pl.Series:

@@ -40,14 +40,18 @@ def random_terms(rng):
     return {"lookups": lookups, "slopes": slopes}
 
 
+def summed(lookups, frame):
+    return sum(
+        np.reshape(one.values, [axis.size for axis in one.axes])[tuple(slots(axis, frame) for axis in one.axes)]
+        for one in lookups
+    )
+
+
 @given(SEEDS)
 def test_a_card_scores_the_sum_of_its_terms(seed):
     rng = np.random.default_rng(seed)
     frame, lookups = customers(rng, 300), random_terms(rng)["lookups"]
-    expected = 2 + sum(
-        np.reshape(one.values, [axis.size for axis in one.axes])[tuple(slots(axis, frame) for axis in one.axes)]
-        for one in lookups
-    )
+    expected = 2 + summed(lookups, frame)
     stored = Scorecard.model_validate_json(assemble(frame, 2, lookups=lookups).model_dump_json())
     assert Scorer(stored).score(frame) == pytest.approx(expected)
 
@@ -58,6 +62,17 @@ def test_a_score_is_the_same_to_the_bit_alone_or_in_a_crowd(seed):
     frame = customers(rng, MANY_ROWS)
     card = assemble(frame, 0, **random_terms(rng))
     assert Scorer(card).score(frame)[:50].tolist() == Scorer(card).score(frame.head(50)).tolist()
+
+
+@pytest.mark.parametrize("rows", [300, 2 * MANY_ROWS])
+def test_scores_of_lookups_and_one_too_large_for_short_numbers_add_up(rows):
+    rng = np.random.default_rng(rows)
+    frame = pl.DataFrame({name: rng.random(rows) for name in "abcdefg"})
+    lookups = []
+    for position, names in enumerate(itertools.combinations(frame.columns, 3)):
+        axes = [NumberAxis(input=name, cuts=np.sort(rng.random(2 if position else 45)).tolist()) for name in names]
+        lookups.append(Lookup(axes=axes, values=rng.normal(size=math.prod(a.size for a in axes)).tolist()))
+    assert Scorer(assemble(frame, 0, lookups=lookups)).score(frame) == pytest.approx(summed(lookups, frame))
 
 
 def test_a_blend_scores_the_weighted_sum_of_its_cards():

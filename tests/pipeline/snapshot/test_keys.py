@@ -20,6 +20,13 @@ def test_an_id_has_its_own_key_whatever_its_neighbours(ids):
     assert len(set(together)) == len(ids)
 
 
+@pytest.mark.parametrize("width", [1, 8, 9, 16, 17])
+def test_ids_of_one_length_have_the_keys_that_they_have_among_others(width):
+    ids = pl.int_range(40_000, eager=True).cast(pl.String).str.zfill(width).str.tail(width)
+    mixed = pl.DataFrame({"id": ids, "other": ids + "x"}).select(pl.concat_list("id", "other").explode()).to_series()
+    assert id_keys(ids).tolist() == id_keys(mixed)[::2].tolist()
+
+
 def test_draws_on_running_numbers_are_even_and_independent_across_salts():
     keys = id_keys(pl.int_range(100_000, eager=True).cast(pl.String))
     first, second = draw(keys, "one") < 0.1, draw(keys, "two") < 0.1

@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from pipeline.models.fitting.assembly import assemble, blend
 from pipeline.models.fitting.churn import CHURN_STEPS, fit_churn
 from pipeline.models.fitting.design import checked, fit_logistic
 from pipeline.models.fitting.folds import deal_folds, thinned
@@ -9,7 +10,9 @@ from pipeline.models.fitting.made import made_inputs
 from pipeline.models.fitting.rules import fit_rules
 from pipeline.models.fitting.stacking import fit_stack
 from pipeline.models.fitting.trees import Booster
+from pipeline.models.fitting.trimming import MOST_LOSS, trimmed
 from pipeline.models.metrics import auc, calibration_bins
+from pipeline.models.scorecard import Lookup, NumberAxis
 from pipeline.models.scorer import risk, with_made
 from pipeline.snapshot.schema import ID, KEY, LEFT, WEIGHT
 
@@ -141,6 +144,18 @@ def test_an_input_far_from_zero_is_fitted_like_one_near_it(planted):
     far = planted.frame.with_columns(pl.col("tenure") + 1e12)
     near = risk(fit_logistic(planted.frame, ["tenure"]), planted.frame)
     assert risk(fit_logistic(far, ["tenure"]), far) == pytest.approx(near, abs=1e-4)
+
+
+def test_trimming_takes_out_faint_interactions_and_keeps_a_strong_one(planted):
+    frame = planted.frame
+    trees = Booster(frame, planted.cleaning.churn_inputs).grow(60).card(60)
+    rule = Lookup(axes=[NumberAxis(input=name, cuts=[1]) for name in ("data", "tickets")], values=[0, 2, 0, *[0] * 6])
+    card = blend(frame, [(0.03, trees), (1, assemble(frame, -2, lookups=[rule]))])
+    shorter = trimmed(card, frame)
+    joint = [{axis.input for axis in one.axes} for one in shorter.lookups if len(one.axes) > 1]
+    assert {"data", "tickets"} in joint and len(shorter.lookups) < len(card.lookups) / 2
+    before, after = risk(card, frame), risk(shorter, frame)
+    assert np.mean(before * np.log(before / after) + (1 - before) * np.log((1 - before) / (1 - after))) <= MOST_LOSS
 
 
 def test_a_card_that_departs_from_its_estimator_is_refused(planted):

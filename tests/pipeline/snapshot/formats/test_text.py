@@ -1,13 +1,17 @@
 import csv
 import io
 import os
+from dataclasses import replace
+from unittest.mock import patch
 
+import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from config.errors import InputError, NotReadyError
 from pipeline.snapshot.formats import text
+from pipeline.snapshot.formats.text_part import TextPart
 from pipeline.snapshot.table import LINE
 
 CLEAN = "id,Región,bill\n007,Norte,25.46\n07,None,30\n7,Sur,\n"
@@ -102,6 +106,28 @@ def test_ragged_rows_are_set_aside_with_their_lines_whichever_columns_are_read(r
     (piece,) = found.table.pieces
     for asked in [{}, {"text": ["id"]}, {"numbers": ["bill"]}, {"text": ["plan"]}]:
         assert piece.read(**asked).frame[LINE].to_list() == [3, 7, 8]
+
+
+ODD_ROWS = ["a,1,2,3", "a,1", "a,1,", "a,,2", ",,", " , , ", "-,-,-", "", "id,age,2024", "a,1,x", "a,1,2,"]
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.sampled_from(ODD_ROWS), max_size=3), st.sets(st.sampled_from(["age", "2024"])), st.booleans())
+def test_the_quick_proof_that_all_rows_are_sound_agrees_with_a_look_at_each(read, odd, numbers, is_windows):
+    lines = ["id,age,2024", *["b,30,4"] * 20, *odd, *["c,40,5"] * 3]
+    (piece,) = read(("\r\n" if is_windows else "\n").join([*lines, ""])).table.pieces
+    # The first rows decide which columns are parsed as numbers, and in a large file they are clean.
+    source = replace(piece.part.source, plain=dict.fromkeys(["age", "2024"], pl.Int64()))
+    part = replace(piece.part, source=source)
+    quick = part.load(["id"], numbers)
+    with patch.object(TextPart, "_is_regular", return_value=False):
+        thorough = part.load(["id"], numbers)
+    assert quick.frame.equals(thorough.frame) and quick.faults.equals(thorough.faults)
+
+
+def test_a_short_row_and_a_long_one_do_not_cancel_out(read):
+    found = read("id,age,bill\na,1,2\nb,1\nc,1,2,3\nd,1,2\ne,1,2\n", numbers=["age"])
+    assert (found.lines, [fault[0] for fault in found.faults]) == ([2, 5, 6], [3, 4])
 
 
 def test_an_export_that_leaves_out_last_blanks_is_read(read):
