@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pipeline.arrays import Codes, Floats, as_array
+from pipeline.arrays import Codes, Floats
+from pipeline.columns import as_array
 from pipeline.models.scorecard import Axis, CategoryAxis, Spread
 
 _MANY_ROWS = 6_000

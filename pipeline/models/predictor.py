@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pipeline.arrays import Arrays, Codes, Keys
+from pipeline.arrays import Codes, Keys
+from pipeline.columns import Arrays
 from pipeline.models.model import Model
 from pipeline.models.scorecard import Scorecard
 from pipeline.models.scorer import Scorer, probability

@@ -5,7 +5,8 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from pipeline.arrays import Codes, Floats, as_array
+from pipeline.arrays import Codes, Floats
+from pipeline.columns import as_array
 from pipeline.distinct import distinct_rows
 from pipeline.models.phrases import count_headings, phrase, rounded
 from pipeline.models.predictor import UNSEEN_FOLD, Predictor, by_fold

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pipeline.arrays import Arrays, Codes, Floats, blocks
+from pipeline.arrays import Codes, Floats, blocks
+from pipeline.columns import Arrays
 from pipeline.models.bins import array_codes
 from pipeline.models.grid_sums import GridSums
 from pipeline.models.grids import grid_of

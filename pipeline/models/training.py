@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from config.settings import Settings
-from pipeline.arrays import Arrays
+from pipeline.columns import Arrays
 from pipeline.models.fitting.bills import BillFit, fit_bills
 from pipeline.models.fitting.churn import CHURN_STEPS, ChurnFit, fit_churn
 from pipeline.models.metrics import auc_estimate

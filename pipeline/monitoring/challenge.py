@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from pipeline.arrays import Arrays, Floats
+from pipeline.arrays import Floats
+from pipeline.columns import Arrays
 from pipeline.models.metrics import Z95, auc_gain
 from pipeline.models.model import Model
 from pipeline.models.predictor import Predictor, row_identity

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from pipeline.arrays import keep_rows
 from pipeline.calling.selection import CALLED, SELECTED, Cutoff, with_gain, within_capacity
+from pipeline.columns import keep_rows
 from pipeline.models.model import BillModel
 from pipeline.models.predictor import UNSEEN_FOLD
 from pipeline.partitions.plan import Plan

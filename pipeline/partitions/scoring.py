@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from pipeline.arrays import Flags, Floats, keep_rows
+from pipeline.arrays import Flags, Floats
 from pipeline.calling.selection import CALLED, REACHABLE, SELECTED, decide
+from pipeline.columns import keep_rows
 from pipeline.models.predictor import UNSEEN_FOLD
 from pipeline.models.segments import matches
 from pipeline.partitions.plan import Plan

@@ -6,7 +6,7 @@ import polars as pl
 
 from config.errors import InputError
 from config.settings import Settings
-from pipeline.arrays import Arrays
+from pipeline.columns import Arrays
 from pipeline.snapshot.keys import id_keys, row_keys
 from pipeline.snapshot.labels import check_plain, read_labels, stayed_values, unread_labels
 from pipeline.snapshot.names import quoted

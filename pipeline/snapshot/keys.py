@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pipeline.arrays import Arrays, Codes, Flags, Floats, Keys, blocks
+from pipeline.arrays import Codes, Flags, Floats, Keys, blocks
+from pipeline.columns import Arrays
 
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], dtype=np.uint64)
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)

@@ -95,3 +95,10 @@ def test_score_writes_over_nothing_that_the_job_reads(callsheet, workspace, out)
     before = files_in(workspace)
     assert "--out would write" in callsheet("score", "other.csv", "--out", out, cwd=workspace, status=2).stderr
     assert files_in(workspace) == before
+
+
+@pytest.mark.parametrize("command", ["--help", "status", "models"])
+def test_the_light_commands_load_no_heavy_library(callsheet, workspace, command):
+    imports = callsheet(command, cwd=workspace, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert "typer" in loaded and not loaded & {"polars", "sklearn", "scipy", "weasyprint"}

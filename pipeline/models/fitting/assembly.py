@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
-from pipeline.arrays import Arrays, Codes, Floats
+from pipeline.arrays import Codes, Floats
+from pipeline.columns import Arrays
 from pipeline.models.bins import bin_codes, slot_of_code
 from pipeline.models.scorecard import Axis, CategoryAxis, Gap, Lookup, NumberAxis, Ratio, Scorecard, Slope, Spread
 from pipeline.models.scorer import slope_values, with_made

@@ -8,7 +8,8 @@ import polars as pl
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from pipeline.arrays import Arrays, Floats
+from pipeline.arrays import Floats
+from pipeline.columns import Arrays
 from pipeline.models.bins import slots
 from pipeline.models.fitting.assembly import assemble
 from pipeline.models.scorecard import CategoryAxis, Lookup, Scorecard, Slope

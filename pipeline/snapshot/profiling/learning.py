@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from config.errors import InputError, SettingsError
-from pipeline.arrays import Arrays
+from pipeline.columns import Arrays
 from pipeline.snapshot.cells import Faults, clean_category, clean_number, per_value
 from pipeline.snapshot.formulas import evaluate_formula
 from pipeline.snapshot.keys import row_keys
