@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from operator import methodcaller
 from pathlib import Path
 
 import polars as pl
@@ -30,7 +31,7 @@ def open_sqlite(path: Path, request: Request) -> Contents:
 
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=request.timeout)) as database:
-            database.text_factory = lambda text: text.decode(errors="replace")
+            database.text_factory = methodcaller("decode", "utf-8", "replace")
             # A read-only database still lets ATTACH and VACUUM INTO write other files.
             database.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY)
             database.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)

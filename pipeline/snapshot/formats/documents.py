@@ -1,6 +1,7 @@
 """Opens JSON and JSON Lines."""
 
 import json
+import secrets
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from config.errors import InputError, NotReadyError
+from pipeline.snapshot.formats.flat_json import flat_lines, flat_list
 from pipeline.snapshot.formats.header import hits
 from pipeline.snapshot.formats.paging import Paging
 from pipeline.snapshot.formats.parquet import open_frames
@@ -17,7 +19,7 @@ from pipeline.snapshot.formats.pieces import Contents, Request
 from pipeline.snapshot.formats.stores import hash_files
 from pipeline.snapshot.formats.text import PIECE_BYTES, NotPlainTextError, check_utf8
 from pipeline.snapshot.formats.values import record_columns
-from pipeline.snapshot.limits import check_columns, check_fits_memory
+from pipeline.snapshot.limits import check_fits_memory
 from pipeline.snapshot.names import fold_name
 from pipeline.snapshot.table import LINE
 
@@ -26,13 +28,18 @@ Record = dict[str, object]
 _ROW_KEYS = ("data", "rows", "records", "results", "items", "value", "customers")
 _DEEPEST_KEY = 3
 _HEAD_BYTES = 1 << 21
+_ALREADY_READ: list[Record] = [{secrets.token_hex(): None}]
 
 
 @dataclass(frozen=True)
 class Page:
-    frame: pl.DataFrame
+    frames: list[pl.DataFrame]
     envelope: Record
     """The single values around the rows, by their keys joined with dots."""
+
+    @property
+    def rows(self) -> int:
+        return sum(frame.height for frame in self.frames)
 
 
 def open_json(path: Path, request: Request) -> Contents:
@@ -40,8 +47,8 @@ def open_json(path: Path, request: Request) -> Contents:
         contents = open_frames(_line_frames(path, request), request)
     else:
         page = read_page(path, request)
-        Paging(request.name).finish(page.envelope, page.frame.height)
-        contents = open_frames([page.frame], request)
+        Paging(request.name).finish(page.envelope, page.rows)
+        contents = open_frames(page.frames, request)
     return replace(contents, fingerprint=hash_files([path]))
 
 
@@ -58,7 +65,7 @@ def read_page(path: Path, request: Request) -> Page:
     check_fits_memory(request.name, path.stat().st_size)
     text = path.read_bytes().removeprefix(BOM_UTF8)
     check_utf8(text, request.name)
-    document = _parse(text, request.name)
+    document, read_rows = _parse_around_rows(text, request.name)
     fields = dict(_fields(document))
     if any(fold_name(key) in ("error", "errors", "error.message") and value for key, value in fields.items()):
         raise InputError(f"{request.name} holds an error report in place of rows.")
@@ -70,13 +77,27 @@ def read_page(path: Path, request: Request) -> Page:
         raise InputError(f'{request.name} holds no rows. Give a list of objects, alone or under a key such as "data".')
 
     def fit(key: str) -> tuple[int, bool, int]:
+        if tables[key] == _ALREADY_READ:
+            return hits(read_rows[0].columns, request.wanted), _is_for_rows(key), sum(map(len, read_rows))
         return hits(list(tables[key][0]), request.wanted) if tables[key] else 0, _is_for_rows(key), len(tables[key])
 
     records = tables[max(tables, key=fit)]
     envelope = {key: value for key, value in fields.items() if not isinstance(value, list)}
+    if records == _ALREADY_READ:
+        return Page(read_rows, envelope)
     # An empty list names no columns, but is a sound answer to "who has left?".
     empty = pl.DataFrame(schema=dict.fromkeys(request.wanted, pl.String))
-    return Page(_frame(records, request.name) if records else empty, envelope)
+    return Page([_frame(records, request.name) if records else empty], envelope)
+
+
+def _parse_around_rows(text: bytes, name: str) -> tuple[object, list[pl.DataFrame]]:
+    """A long list of flat objects comes as frames, and is `_ALREADY_READ` in the document."""
+    if found := flat_list(text):
+        place, frames = found
+        # A fault is named from the whole text, where its line is right.
+        with suppress(InputError):
+            return _parse(text[: place.start] + json.dumps(*_ALREADY_READ).encode() + text[place.stop :], name), frames
+    return _parse(text, name), []
 
 
 def _is_for_rows(key: str) -> bool:
@@ -123,13 +144,9 @@ def _line_frames(path: Path, request: Request) -> Iterator[pl.DataFrame]:
 def _parse_lines(lines: dict[int, bytes], name: str) -> pl.DataFrame:
     block = b"".join(lines.values())
     check_utf8(block, name)
-    # polars is several times as fast, but only the slow way copes with nesting and NaN, and can name a faulty line.
-    if block.count(b"{") == len(lines) and b"[" not in block:
-        with suppress(pl.exceptions.PolarsError):
-            scan = pl.scan_ndjson(block, infer_schema_length=None)
-            check_columns(name, len(scan.collect_schema()))
-            if (frame := scan.collect()).height == len(lines):
-                return frame
+    # Only the slow way copes with nesting and NaN, and can name a faulty line.
+    if (frame := flat_lines(block, len(lines))) is not None:
+        return frame
     records = []
     for number, line in lines.items():
         if not isinstance(record := _parse(line, name, number), dict):

@@ -54,11 +54,11 @@ def _pages(reply: _Reply, request: Request) -> Iterator[pl.DataFrame]:
         page = read_page(reply.body, request)
         reply.body.unlink()
         envelope = {**page.envelope, **reply.envelope}
-        yield page.frame
+        yield from page.frames
         if (link := next_link(envelope)) is None:
-            paging.finish(envelope, page.frame.height)
+            paging.finish(envelope, page.rows)
             return
-        paging.add(envelope, page.frame.height)
+        paging.add(envelope, page.rows)
         url = urljoin(reply.url, link)
         if url in seen or paging.pages >= MAX_PAGES:
             raise InputError(f"The pages of {request.name} do not come to an end.")

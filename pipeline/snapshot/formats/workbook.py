@@ -3,6 +3,7 @@
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
 _CELL_BYTES = 10
+_FAR_CELL = r' r="(?i:[C-Z][A-Z]|[A-Z]{3}|[A-Z]*[0-9]{7})'
+"""Without one, a sheet has at most 78 columns and under a million rows, and fits."""
 _DAMAGE = (pl.exceptions.PanicException, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 
 
@@ -65,14 +68,21 @@ def _check_size(path: Path, name: str) -> None:
             raise zipfile.BadZipFile
         for member in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
             with archive.open(member) as sheet:
-                check_fits_memory(name, _grid_cells(sheet) * _CELL_BYTES)
+                if any(text.str.contains(_FAR_CELL).item() for text in _blocks(sheet)):
+                    check_fits_memory(name, _grid_cells(sheet) * _CELL_BYTES)
+
+
+def _blocks(sheet: IO[bytes]) -> Iterator[pl.Series]:
+    sheet.seek(0)
+    while block := sheet.read(1 << 23):
+        yield pl.Series([block.decode("latin-1")])
 
 
 def _grid_cells(sheet: IO[bytes]) -> int:
     """From the places of the filled cells, since the size that a sheet states is often wrong."""
     width = height = 0
-    while block := sheet.read(1 << 23):
-        tags = pl.Series([block.decode("latin-1")]).str.extract_all(r' r="(?i:[A-Z0-9]+)"(?:[^>]*[^/>])?>').explode()
+    for text in _blocks(sheet):
+        tags = text.str.extract_all(r' r="(?i:[A-Z0-9]+)"(?:[^>]*[^/>])?>').explode()
         for letters in tags.str.extract('"([A-Za-z]+)').str.to_uppercase().drop_nulls().unique():
             width = max(width, sum((ord(each) - 64) * 26**power for power, each in enumerate(letters[::-1][:9])))
         height = max(
