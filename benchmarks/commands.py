@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import CALLSHEET, MONDAY, Cost, compile_bytecode, configure, median_of, trained_workspace
+from benchmarks.servers import SERVERS
 from pipeline.simulation import carrier
 
 SMALL = 5_000
@@ -41,6 +42,7 @@ def sqlite(rows: pl.DataFrame, path: Path) -> None:
 FORMATS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
     "a.csv": pl.DataFrame.write_csv,
     "a.parquet": pl.DataFrame.write_parquet,
+    "quoted.csv": lambda rows, path: rows.write_csv(path, quote_style="non_numeric"),
     "a.csv.gz": lambda rows, path: path.write_bytes(gzip.compress(rows.write_csv().encode(), 1)),
     "a.zip": zipped,
     "semicolons-cp1252.csv": dirty,
@@ -69,6 +71,10 @@ def measure_all(folder: Path, customers: int, times: int, seed: int) -> dict[str
         query = f'{{ path = "sqlite:///{name}", query = "select * from customers" }}'
         configure(folder, query if write is sqlite else f'"{name}"')
         costs[f"run {name.removeprefix('a.')}"] = timed(*RUN, clear=("runs",))
+    for name, serve in SERVERS.items():
+        with serve(rows) as source:
+            configure(folder, source)
+            costs[f"run {name}"] = timed(*RUN, clear=("runs",))
     configure(folder, '"a.csv"')
     rows.head(1).write_csv(folder / "one.csv")
     costs["score"] = timed("score", "a.csv", "--out", "scores.parquet")

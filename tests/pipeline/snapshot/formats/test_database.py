@@ -1,15 +1,10 @@
-import os
-import shutil
-import socket
 import sqlite3
-import subprocess
-import tempfile
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from config.errors import InputError, NotReadyError, SettingsError
+from tests.postgres import PG_CTL, postgres_server
 
 TABLE = """
 CREATE TABLE customers (id text, bill numeric(10, 3), joined date);
@@ -30,30 +25,12 @@ def sqlite(tmp_path):
 @pytest.fixture(scope="module")
 def postgres():
     psycopg = pytest.importorskip("psycopg")
-    places = [*map(str, Path("/usr/lib/postgresql").glob("*/bin")), os.environ["PATH"]]
-    if not (control := shutil.which("pg_ctl", path=os.pathsep.join(places))):
+    if not PG_CTL:
         pytest.skip("PostgreSQL's pg_ctl is not installed")
-    user = "postgres" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as folder, socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-        probe.close()
-        Path(folder, "password").write_text("s3cret")
-        for path in (folder, Path(folder, "password")) if user else ():
-            shutil.chown(path, user)
-
-        def pg_ctl(*arguments):
-            subprocess.run([control, "-sD", "data", *arguments], cwd=folder, user=user, check=True)
-
-        pg_ctl("init", "-o", "--no-sync --no-locale -E UTF8 -U crm -A scram-sha-256 --pwfile password")
-        pg_ctl("start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
-        try:
-            url = f"postgresql://crm:s3cret@127.0.0.1:{port}/postgres"
-            with psycopg.connect(url) as database:
-                database.execute(TABLE)
-            yield url
-        finally:
-            pg_ctl("stop", "-m", "immediate")
+    with postgres_server() as url:
+        with psycopg.connect(url) as database:
+            database.execute(TABLE)
+        yield url
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
