@@ -89,9 +89,10 @@ def write_parquet(folder: Path, customers: int, seed: int) -> None:
         batch.write_parquet(folder / f"part-{position:04}.parquet")
 
 
-def configure(folder: Path, snapshots: str, more: str = "") -> None:
+def configure(folder: Path, snapshots: str, more: str = "", offer: float = 40) -> None:
     """`snapshots` is a TOML value."""
-    (folder / "callsheet.toml").write_text(f'[data]\nsnapshots = {snapshots}\nhistory = "history.csv"\n{more}{COLUMNS}')
+    data = f'[data]\nsnapshots = {snapshots}\nhistory = "history.csv"\n{more}'
+    (folder / "callsheet.toml").write_text(f"{data}{COLUMNS}[costs]\noffer = {offer}\n")
 
 
 def trained_workspace(folder: Path, seed: int) -> Cost:

@@ -26,6 +26,7 @@ from pipeline.simulation import carrier
 from pipeline.week import WeekFolder, week_name
 
 PEERS = {"polars + CatBoost": "polars_catboost.py", "pandas + boosting + SHAP": "pandas_boosting.py"}
+LISTED_SHARE = 0.06
 RUN = (CALLSHEET, "run", "--as-of", MONDAY)
 
 
@@ -33,20 +34,28 @@ def report(name: str, cost: Cost, against: Cost) -> None:
     print(f"| {name} | {cost.seconds:.1f} | {cost.seconds / against.seconds:.2f} | {cost.gigabytes:.2f} |", flush=True)
 
 
-def peers(folder: Path, ours: Cost, times: int) -> None:
+def offer_that_lists_enough(folder: Path, seed: int) -> float:
+    """Under the default save rate, loss and control share."""
+    write_csv(folder / "sample.csv", 200_000, seed + 1)
+    measure(CALLSHEET, "score", "sample.csv", "--out", "sample.parquet", cwd=folder)
+    risks = pl.read_parquet(folder / "sample.parquet")["risk"].to_numpy()
+    return round(float(np.quantile(risks, 1 - LISTED_SHARE / 0.9)) * 0.3 * 300, 2)
+
+
+def peers(folder: Path, ours: Cost, times: int, offer: float) -> None:
     parse = "import polars; polars.read_csv('snapshot.csv')"
     report("`polars.read_csv` alone", median_of(times, sys.executable, "-c", parse, cwd=folder), ours)
     for name, file in PEERS.items():
         script = Path(__file__).parent / "peers" / file
         measure(sys.executable, script, "train", "history.csv", "peer.model", cwd=folder)
-        report(
-            name, median_of(times, sys.executable, script, "run", "snapshot.csv", "peer.model", ".", cwd=folder), ours
-        )
+        cost = median_of(times, sys.executable, script, "run", "snapshot.csv", "peer.model", ".", offer, cwd=folder)
+        listed = pl.scan_csv(folder / "calling_list.csv").select(pl.len()).collect().item()
+        report(f"{name}, {listed:,} listed", cost, ours)
 
 
-def week_twenty(folder: Path, customers: int, seed: int) -> Cost:
+def week_twenty(folder: Path, customers: int, seed: int, offer: float) -> Cost:
     """Twenty real weeks with a cancellations feed. Everybody's habits are drawn afresh every fourth week."""
-    configure(folder, '"snapshot.csv"', 'cancellations = "cancellations.csv"\n')
+    configure(folder, '"snapshot.csv"', 'cancellations = "cancellations.csv"\n', offer)
     random = np.random.default_rng(seed)
     risk = pl.read_parquet(WeekFolder(folder / "runs" / week_name(MONDAY)).scores, columns=["customer_id", "risk"])
     days = random.exponential(-carrier.HORIZON_DAYS / np.log1p(-risk["risk"].to_numpy()))
@@ -62,9 +71,9 @@ def week_twenty(folder: Path, customers: int, seed: int) -> Cost:
     return cost
 
 
-def parquet(folder: Path, customers: int, seed: int) -> Cost:
+def parquet(folder: Path, customers: int, seed: int, offer: float) -> Cost:
     write_parquet(folder / "parts", customers, seed)
-    configure(folder, '"parts"')
+    configure(folder, '"parts"', offer=offer)
     cost = median_of(1, *RUN, cwd=folder, clear=("runs",))
     shutil.rmtree(folder / "parts")
     return cost
@@ -82,6 +91,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         trained_workspace(folder, seed)
+        offer = offer_that_lists_enough(folder, seed)
+        configure(folder, '"snapshot.csv"', offer=offer)
         write_csv(folder / "snapshot.csv", customers, seed)
         ours = median_of(options.times, *RUN, cwd=folder, clear=("runs",))
         listed = WeekFolder(folder / "runs" / week_name(MONDAY)).summary.list.calls
@@ -89,12 +100,12 @@ def main() -> None:
         print("| Program | Seconds | Against `run` | Peak GB |\n|---|--:|--:|--:|")
         report("`callsheet run`", ours, ours)
         if "peers" in options.parts:
-            peers(folder, ours, options.times)
+            peers(folder, ours, options.times, offer)
         if "week20" in options.parts:
-            report("`callsheet run`, week 20", week_twenty(folder, customers, seed), ours)
+            report("`callsheet run`, week 20", week_twenty(folder, customers, seed, offer), ours)
         if "parquet" in options.parts:
             for size in (customers, 10 * customers):
-                report(f"`callsheet run`, {size:,} in Parquet", parquet(folder, size, seed), ours)
+                report(f"`callsheet run`, {size:,} in Parquet", parquet(folder, size, seed, offer), ours)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """A peer: pandas and scikit-learn's boosting, with SHAP values for the listed. No cleaning, drift or report.
 
 pandas_boosting.py train HISTORY MODEL
-pandas_boosting.py run SNAPSHOT MODEL FOLDER
+pandas_boosting.py run SNAPSHOT MODEL FOLDER OFFER
 """
 
 import sys
@@ -35,12 +35,12 @@ def train(history: str, model_file: str) -> None:
     joblib.dump((model.fit(matrix(customers, levels), customers["churned"].to_numpy(int)), levels), model_file)
 
 
-def run(snapshot: str, model_file: str, folder: str) -> None:
+def run(snapshot: str, model_file: str, folder: str, offer: str) -> None:
     model, levels = joblib.load(model_file)
     customers = read(snapshot)
     inputs = matrix(customers, levels)
     scores = customers[["customer_id"]].assign(risk=model.predict_proba(inputs)[:, 1])
-    scores["expected_gain"] = scores["risk"] * 0.3 * 300 - 40
+    scores["expected_gain"] = scores["risk"] * 0.3 * 300 - float(offer)
     scores.to_parquet(Path(folder) / "scores.parquet", index=False)
 
     pays = scores["expected_gain"] > 0

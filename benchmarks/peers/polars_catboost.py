@@ -1,7 +1,7 @@
 """A peer: polars and CatBoost, with CatBoost's own SHAP values for the listed. No cleaning, drift or report.
 
 polars_catboost.py train HISTORY MODEL
-polars_catboost.py run SNAPSHOT MODEL FOLDER
+polars_catboost.py run SNAPSHOT MODEL FOLDER OFFER
 """
 
 import sys
@@ -34,10 +34,10 @@ def train(history: str, model_file: str) -> None:
     model.fit(pool(customers, customers["churned"])).save_model(model_file)
 
 
-def run(snapshot: str, model_file: str, folder: str) -> None:
+def run(snapshot: str, model_file: str, folder: str, offer: str) -> None:
     model, customers = CatBoostClassifier().load_model(model_file), read(snapshot)
     risk = pl.Series("risk", model.predict_proba(pool(customers))[:, 1])
-    scores = customers.select("customer_id", risk, expected_gain=risk * 0.3 * 300 - 40)
+    scores = customers.select("customer_id", risk, expected_gain=risk * 0.3 * 300 - float(offer))
     scores.write_parquet(Path(folder) / "scores.parquet", compression="lz4")
 
     pays = scores["expected_gain"] > 0
