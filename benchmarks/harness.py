@@ -6,8 +6,10 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -38,23 +40,34 @@ class Cost:
 
 
 def measure(*command: object, cwd: Path) -> Cost:
-    """Memory is that of the process and its helpers together, looked at every 10 ms."""
     os.sync()
-    start = time.perf_counter()
-    peak = 0
-    with psutil.Popen(list(map(str, command)), cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        family = [process]
-        for tick in itertools.count():
-            with suppress(psutil.Error):
-                # Finding children is slow, and would take time from what is measured.
-                family = family if tick % 25 else [process, *process.children()]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            if process.poll() is not None:
-                break
-            time.sleep(0.01)
-        if process.returncode:
-            raise SystemExit(f"{command} failed:\n{process.stderr.read().decode()}")
-    return Cost(time.perf_counter() - start, peak / 1e9)
+    start, ended = time.perf_counter(), threading.Event()
+    with (
+        psutil.Popen(list(map(str, command)), cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process,
+        ThreadPoolExecutor(1) as meanwhile,
+    ):
+        peak = meanwhile.submit(peak_memory, process, ended)
+        try:
+            _, errors = process.communicate()
+        finally:
+            seconds = time.perf_counter() - start
+            ended.set()
+    if process.returncode:
+        raise SystemExit(f"{command} failed:\n{errors.decode()}")
+    return Cost(seconds, peak.result() / 1e9)
+
+
+def peak_memory(process: psutil.Process, ended: threading.Event) -> int:
+    """Of the process and its helpers together. Looking more often would take time from what is measured."""
+    family, peak = [process], 0
+    for tick in itertools.count(1):
+        if ended.wait(0.03):
+            break
+        with suppress(psutil.Error):
+            # Finding children is slow, and they start early.
+            family = [process, *process.children()] if tick.bit_count() == 1 else family
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+    return peak
 
 
 def median_of(times: int, *command: object, cwd: Path, clear: tuple[str, ...] = ()) -> Cost:

@@ -107,7 +107,8 @@ def count(
     at_risk = risk * loss
 
     def group(members: Flags) -> Group:
-        if (size := int(np.count_nonzero(members))) > len(members) // 2:
+        if (size := int(np.count_nonzero(members))) > len(members) // 12:
+            # Listing so many rows takes longer than weighing them all.
             weights = members.astype(np.float64)
             return Group(size, float(risk @ weights), float(at_risk @ weights))
         rows = np.flatnonzero(members)

@@ -57,9 +57,9 @@ def lay_out(block: bytes, separator: str, unfinished: int = 0) -> Layout:
     return Layout(block, breaks, ends, quoted)
 
 
-def count(block: bytes, character: str, end: int | None = None) -> int:
+def count(block: bytes, character: str) -> int:
     """Several times as fast as `bytes.count`."""
-    codes, code = np.frombuffer(block, np.uint8)[:end], ord(character)
+    codes, code = np.frombuffer(block, np.uint8), ord(character)
     return sum(int(np.count_nonzero(codes[at : at + _STEP] == code)) for at in range(0, len(codes), _STEP))
 
 

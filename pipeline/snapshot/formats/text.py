@@ -1,22 +1,25 @@
 """Opens a delimited text file: one quick pass hashes it and cuts it at row ends, and nothing is copied."""
 
 import codecs
+import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
 import polars as pl
 import xxhash
 
-from config.errors import InputError
+from config.errors import InputError, NotReadyError
 from pipeline.snapshot.formats.dialect import footer_bytes, read_dialect
 from pipeline.snapshot.formats.layout import count, lay_out
 from pipeline.snapshot.formats.pieces import Contents, survey
 from pipeline.snapshot.formats.text_part import TextFile, TextPart
 from pipeline.snapshot.limits import MAX_ROW_BYTES, check_length
 
-PIECE_BYTES = 32 << 20
+PIECE_BYTES = 30 << 20
+_CACHED_BYTES = 1 << 19
 _SAMPLE_BYTES = 1 << 17
 
 
@@ -47,12 +50,18 @@ def open_text(path: Path, name: str, wanted: Collection[str]) -> Contents:
     )
     digest = xxhash.xxh3_128(head[: dialect.header_end])
     parts, line = [], head.count(b"\n", 0, dialect.header_end) + 2
-    for start, block, end in _blocks(source, dialect.header_end):
-        digest.update(memoryview(block)[:end])
-        check_utf8(block, name)
-        kept = end + 1 if end < len(block) else end - footer_bytes(block, dialect, name)
-        parts.append(TextPart(source, start, start + kept, line))
-        line += count(block, "\n", end)
+    with path.open("rb", buffering=0) as file:
+        start, size = dialect.header_end, file.seek(0, os.SEEK_END)
+        # Looking ahead shows whether a quote near the cut is closed, and keeps the footer in the last piece.
+        while size - start >= PIECE_BYTES + MAX_ROW_BYTES:
+            end = _last_row_end(file, start, source)
+            parts.append(TextPart(source, start, end + 1, line))
+            line += _pass_over(file, start, end, digest.update, name)
+            start = end
+        rest = _read(file, start, size)
+    digest.update(rest)
+    check_utf8(rest, name)
+    parts.append(TextPart(source, start, size - footer_bytes(rest, dialect, name), line))
     first = parts[0]
     sample = replace(first, end=min(first.end, len(head))).load(dialect.positions).frame
     marks, doubtful = survey(sample)
@@ -62,35 +71,46 @@ def open_text(path: Path, name: str, wanted: Collection[str]) -> Contents:
     return Contents(list(dialect.positions), parts, digest.hexdigest(), marks, doubtful, dialect.separator == ",")
 
 
-def _blocks(source: TextFile, start: int) -> Iterator[tuple[int, bytes, int]]:
-    """Each block's place, its bytes, and where its rows end. The last one ends with the file."""
-    # Looking ahead shows whether a quote near the cut is closed, and keeps the footer in the last block.
-    size = PIECE_BYTES + MAX_ROW_BYTES
-    with source.path.open("rb", buffering=0) as file:
-        file.seek(start)
-        while len(block := file.read(size)) == size:
-            end = _last_row_end(block, source.separator)
-            check_length(source.name, 0 if end else size, "a line")
-            yield start, block, end
-            start = file.seek(start + end)
-    yield start, block, len(block)
+def _read(file: BinaryIO, start: int, end: int) -> bytes:
+    file.seek(start)
+    return file.read(end - start)
 
 
-def _last_row_end(block: bytes, separator: str) -> int:
-    """The rows near the cut are enough to go by, unless some hold line breaks."""
-    near = max(0, block.rfind(b"\n", 0, PIECE_BYTES - MAX_ROW_BYTES))
-    if block.find(b'"', near) >= 0:
-        layout = lay_out(block[near:], separator, unfinished=MAX_ROW_BYTES)
+def _last_row_end(file: BinaryIO, start: int, source: TextFile) -> int:
+    """Of a piece from `start`. The rows near the cut are enough to go by, unless some hold line breaks."""
+    cut = start + PIECE_BYTES
+    near = max(start, cut - 2 * MAX_ROW_BYTES)
+    block = _read(file, near, cut + MAX_ROW_BYTES)
+    end = near + block.rfind(b"\n", 0, cut - near)
+    if b'"' in (rows := block[max(0, block.rfind(b"\n", 0, cut - near - MAX_ROW_BYTES)) :]):
+        layout = lay_out(rows, source.separator, unfinished=MAX_ROW_BYTES)
         if len(layout.ends) < len(layout.breaks):
-            ends = lay_out(block, separator, unfinished=MAX_ROW_BYTES).ends
-            return int(ends[ends < PIECE_BYTES][-1])
-    return block.rfind(b"\n", 0, PIECE_BYTES)
+            ends = lay_out(_read(file, start, cut + MAX_ROW_BYTES), source.separator, unfinished=MAX_ROW_BYTES).ends
+            near, end = start, start + int(ends[ends < PIECE_BYTES][-1])
+    check_length(source.name, 0 if end > near else cut + MAX_ROW_BYTES - near, "a line")
+    return end
 
 
-def check_utf8(block: bytes, name: str) -> None:
+def _pass_over(file: BinaryIO, start: int, end: int, digest: Callable[[bytes], None], name: str) -> int:
+    """Hashes and checks these bytes while they are in the processor's cache, and counts their lines."""
+    lines = 0
+    while start < end:
+        if not (block := _read(file, start, min(start + _CACHED_BYTES, end))):
+            raise NotReadyError(f"{name} changed while it was read. Run again when the export has finished.")
+        # A letter that the block cuts in two is read again with the next.
+        whole = check_utf8(block, name)
+        if not whole:
+            raise NotPlainTextError(name, block)
+        digest(block[:whole])
+        lines += count(block, "\n")
+        start += whole
+    return lines
+
+
+def check_utf8(block: bytes, name: str) -> int:
+    """Returns its length without a last letter that is cut off."""
     try:
-        if not block.isascii():
-            codecs.utf_8_decode(block, "strict", False)
+        return len(block) if block.isascii() else codecs.utf_8_decode(block, "strict", False)[1]
     except UnicodeDecodeError as fault:
         start = max(0, fault.start - _SAMPLE_BYTES) // 4 * 4
         raise NotPlainTextError(name, block[start : start + 2 * _SAMPLE_BYTES]) from None

@@ -6,6 +6,7 @@ from unittest.mock import patch
 
 import polars as pl
 import pytest
+import xxhash
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -24,6 +25,7 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(text, "PIECE_BYTES", 400)
     monkeypatch.setattr(text, "MAX_ROW_BYTES", 130)
     monkeypatch.setattr(text, "_SAMPLE_BYTES", 200)
+    monkeypatch.setattr(text, "_CACHED_BYTES", 37)
 
 
 SPELLINGS = {
@@ -84,6 +86,12 @@ def test_a_comma_in_a_header_does_not_hide_the_semicolons(read):
 def test_a_last_customer_whose_name_looks_like_a_total_or_a_note_is_kept(read):
     assert read("id,date,note\nAna Soto,,moved\nAcme Corp,,\n").rows[-1] == ("Acme Corp", None, None)
     assert read("name,bill\nAna,1\nTotal Gas,3\nTotal,4\n").rows == [("Ana", "1"), ("Total Gas", "3")]
+
+
+def test_the_fingerprint_is_that_of_the_bytes_wherever_letters_and_pieces_are_cut(read, small_pieces):
+    content = ("id,city\n" + "1,Peñón €\n" * 500).encode()
+    found = read(content)
+    assert (found.table.fingerprint, found.lines) == (xxhash.xxh3_128_hexdigest(content), list(range(2, 502)))
 
 
 def test_an_accent_far_down_a_windows_file_is_decoded(read, small_pieces):
