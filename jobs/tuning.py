@@ -6,12 +6,14 @@ import os
 import platform
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+_POLARS_ALLOCATOR = "dirty_decay_ms:-1,background_thread:false,narenas:1,oversize_threshold:0"
 
 
 def tune_process() -> None:
     # Nearly all objects are made by imports and live to the end, so looking for garbage often is wasted.
     gc.set_threshold(400_000)
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:5000")
+    # polars' threads share one pool of memory and keep it, since fresh pages cost more than most steps do.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", _POLARS_ALLOCATOR)
     # A piece is already in memory, and the streaming engine takes ten times as long to start a query.
     os.environ.setdefault("POLARS_ENGINE_AFFINITY", "in-memory")
     # Its threads spin while they wait, and no matrix here is large.

@@ -44,7 +44,7 @@ def finish_piece(settled: Settled, plan: Plan, index: int) -> Tally:
     current = current.with_columns(plan.loss.of(current)) if plan.loss.is_flat else current
     figures = within_capacity(with_gain(current, plan.costs), settled.cutoff)
     details = within_capacity(_without(shelf.take("details", index), repeated), settled.cutoff)
-    faults = _without(shelf.take("faults", index), repeated)
+    faults = shelf.take("faults", index).filter(~pl.col(LINE).is_in(repeated[LINE].implode()))
 
     _write_scores(figures, shelf.address(scores_part(index)))
     shelf.put("selected", index, details.filter(SELECTED).select(KEY, DECISION, RISK, LOSS))
@@ -80,10 +80,13 @@ def finish_piece(settled: Settled, plan: Plan, index: int) -> Tally:
 
 
 def _without(rows: pl.DataFrame, repeated: pl.DataFrame) -> pl.DataFrame:
+    """`rows` are in the order of their lines, and each line comes once."""
     if repeated.is_empty() or rows.is_empty():
         return rows
-    # NumPy looks a piece's lines up in a table of flags.
-    return keep_rows(rows, np.isin(rows[LINE].to_numpy(), repeated[LINE].to_numpy(), invert=True))
+    lines, unwanted = rows[LINE].to_numpy(), repeated[LINE].cast(rows[LINE].dtype).to_numpy()
+    places, kept = np.searchsorted(lines[:-1], unwanted), np.ones(rows.height, dtype=np.bool_)
+    kept[places[lines[places] == unwanted]] = False
+    return keep_rows(rows, kept)
 
 
 def _write_scores(figures: pl.DataFrame, address: str) -> None:

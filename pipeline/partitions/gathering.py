@@ -10,18 +10,19 @@ from pipeline.week import SAMPLE_SIZE, WeekFolder
 
 
 def gather(plan: Plan, week: WeekFolder) -> None:
-    """All but the calling list."""
-
-    def parts(name: str) -> pl.LazyFrame:
-        return plan.shelf.scan(name, plan.indexes)
-
+    """The files that later steps and weeks read."""
     week.scores.mkdir()
     for index in plan.indexes:
         plan.shelf.hand_over(scores_part(index), week.scores / scores_part(index))
-    parts("selected").sink_parquet(week.selected, compression="lz4")
+    plan.shelf.scan("selected", plan.indexes).sink_parquet(week.selected, compression="lz4")
     for name, path in (("sample", week.sample), ("labelled", week.labelled)):
-        parts(name).collect().sort(DRAW).head(SAMPLE_SIZE).drop(DRAW).write_parquet(path, compression="lz4")
+        drawn = plan.shelf.scan(name, plan.indexes).collect().sort(DRAW)
+        drawn.head(SAMPLE_SIZE).drop(DRAW).write_parquet(path, compression="lz4")
+
+
+def write_reviews(plan: Plan, week: WeekFolder) -> None:
+    """What was set aside, and the odd bills."""
     write_csv(week.path / "rejected.csv", (plan.shelf.get("rejected", index) for index in plan.indexes))
     if plan.predictor.model.bills:
-        odd = parts("odd_bills").collect().sort(-pl.col("difference").abs(), "customer_id")
+        odd = plan.shelf.scan("odd_bills", plan.indexes).collect().sort(-pl.col("difference").abs(), "customer_id")
         write_csv(week.path / "bill_review.csv", [odd.with_columns(pl.selectors.float().round(2))])
