@@ -9,10 +9,9 @@ import polars as pl
 
 from pipeline.calling.selection import CALLED, SELECTED, Cutoff, with_gain, within_capacity
 from pipeline.columns import keep_rows
-from pipeline.models.model import BillModel
 from pipeline.models.predictor import UNSEEN_FOLD
 from pipeline.partitions.plan import Plan
-from pipeline.partitions.scoring import BILL, DRAW, FRESH_OUTCOME
+from pipeline.partitions.scoring import DRAW, FRESH_OUTCOME
 from pipeline.partitions.tally import Tally, count
 from pipeline.snapshot.schema import ID, KEY, LEFT
 from pipeline.snapshot.table import LINE
@@ -73,7 +72,7 @@ def finish_piece(settled: Settled, plan: Plan, index: int) -> Tally:
     shown = [calls[name] for name in dict.fromkeys([model.cleaning.bill, *plan.show]) if name]
     shelf.put("calls", index, calls[[KEY, ID, RISK, GAIN]].hstack([*reasons, *shown]))
 
-    odd_bills = _odd_bills(model.bills, figures) if model.bills else None
+    odd_bills = _without(shelf.take("odd", index), repeated).drop(LINE) if model.bills else None
     if odd_bills is not None:
         shelf.put("odd_bills", index, odd_bills)
     return count(model, figures, every_row.height - figures.height, faults, headings, odd_bills)
@@ -119,18 +118,3 @@ def _rejected(file: str, faults: pl.DataFrame, repeated: pl.DataFrame) -> pl.Dat
         "value",
         "cause",
     )
-
-
-def _odd_bills(bills: BillModel, figures: pl.DataFrame) -> pl.DataFrame:
-    """Bills twice as far off as the 90% interval reaches, and by more than 1%: about one honest bill in 1,000."""
-    expected, billed = figures[EXPECTED_BILL].to_numpy(), figures[BILL].to_numpy()
-    difference = billed - expected
-    # Most bills are within even the interval's narrowest reach, which is quicker to test.
-    rows = np.flatnonzero(np.abs(difference) > 2 * min(*bills.below, *bills.above))
-    expected, difference = expected[rows], difference[rows]
-    low, high = bills.interval(expected)
-    is_far = (difference > 2 * (high - expected)) | (difference < 2 * (low - expected))
-    is_odd = is_far & (np.abs(difference) > np.abs(expected) / 100)
-    columns = {"bill": billed[rows], "expected_bill": expected, "bill_low": low, "bill_high": high}
-    odd = {name: values[is_odd] for name, values in (columns | {"difference": difference}).items()}
-    return pl.DataFrame({"customer_id": figures[ID].gather(rows[is_odd]), **odd})

@@ -10,6 +10,7 @@ from pipeline.calling.selection import CALLED, REACHABLE, SELECTED, decide
 from pipeline.columns import keep_rows
 from pipeline.models.predictor import UNSEEN_FOLD
 from pipeline.models.segments import matches
+from pipeline.partitions.odd_bills import odd_bills
 from pipeline.partitions.plan import Plan
 from pipeline.snapshot.keys import draw
 from pipeline.snapshot.schema import ID, KEY, LEFT
@@ -17,6 +18,7 @@ from pipeline.snapshot.table import LINE
 from pipeline.week import DECISION, EXPECTED_BILL, FOLD, GAIN, LOSS, RISK, ROW, SAMPLE_SIZE
 
 BILL = "__bill"
+"""Kept only for the mean, so in half the bytes."""
 DRAW = "__draw"
 """The samples hold the customers with the lowest draws, who are the same every week."""
 FRESH_OUTCOME = pl.col(LEFT).is_not_null() & (pl.col(FOLD) == UNSEEN_FOLD)
@@ -51,12 +53,12 @@ def score_piece(plan: Plan, index: int) -> Scored:
     scored = Scored(frame.height, _content(frame), _bar(draws, quota), _bar(draws[labelled], quota))
     sampled = (draws < scored.sample_below) | (labelled & (draws < scored.labelled_below))
     details = keep_rows(
-        frame.with_columns(pl.Series(DRAW, draws)), sampled | frame.select(SELECTED).to_series().to_numpy()
+        frame.drop(ROW).with_columns(pl.Series(DRAW, draws)), sampled | frame.select(SELECTED).to_series().to_numpy()
     )
     figures = frame.select(
         *(frame[LINE].shrink_dtype(), ID, RISK, EXPECTED_BILL, DECISION, REACHABLE),
         *([] if plan.loss.is_flat else [LOSS]),
-        *([frame[model.cleaning.bill].alias(BILL)] if model.cleaning.bill else []),
+        *([frame[model.cleaning.bill].cast(pl.Float32).alias(BILL)] if model.cleaning.bill else []),
         *(
             frame[column.name].is_null().alias(blank_flag(at))
             for at, column in enumerate(model.cleaning.columns)
@@ -66,6 +68,8 @@ def score_piece(plan: Plan, index: int) -> Scored:
     )
     for name, part in (("figures", figures), ("details", details), ("faults", _named(rows.faults, frame))):
         plan.shelf.keep(name, index, part)
+    if model.bills and model.cleaning.bill:
+        plan.shelf.keep("odd", index, odd_bills(model.bills, frame, model.cleaning.bill))
     plan.shelf.put("keys", index, frame.select(KEY))
     if plan.calling.capacity is not None:
         plan.shelf.put("candidates", index, details.filter(CALLED).select(LINE, GAIN, KEY))

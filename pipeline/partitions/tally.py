@@ -145,7 +145,7 @@ def count(
 
 
 def _money(amounts: pl.Series) -> Money:
-    return Money(amounts.count(), float(amounts.sum()))
+    return Money(amounts.count(), float(amounts.cast(pl.Float64).sum()))
 
 
 def _cells(model: Model, figures: pl.DataFrame, faults: pl.DataFrame) -> Counter[tuple[str, str]]:

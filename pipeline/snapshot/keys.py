@@ -90,6 +90,10 @@ class KeySet:
         self._maybe = np.zeros(1 << (64 - int(self._shift)), dtype=np.bool_)
         self._maybe[self.keys >> self._shift] = True
 
+    def __reduce__(self) -> tuple[type["KeySet"], tuple[Keys]]:
+        """The table is quicker to build again than to send."""
+        return KeySet, (self.keys,)
+
     def holds(self, keys: Keys) -> Flags:
         if not len(self.keys):
             return np.zeros(len(keys), dtype=np.bool_)

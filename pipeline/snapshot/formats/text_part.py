@@ -163,13 +163,14 @@ class TextPart:
         source = self.source
         names = {position: name for name, position in source.positions.items()}
         cells = [names.get(position, f"__{position}") for position in range(source.width)]
+        positions = sorted({source.positions[name] for name in columns})
         return pl.read_csv(
             block,
             has_header=False,
             skip_lines=1,
             separator=source.separator,
             schema={name: kinds.get(name, pl.String()) for name in cells},
-            columns=sorted({source.positions[name] for name in columns}),
+            columns=positions if len(positions) < source.width else None,
             truncate_ragged_lines=True,
             extra_columns="ignore",
             missing_columns="insert",
