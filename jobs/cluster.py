@@ -20,7 +20,7 @@ from pipeline.partitions.shelf import Shelf
 if TYPE_CHECKING:
     from distributed import Client
 
-SHELF_MEMORY = 640_000_000
+SHELF_MEMORY = 600_000_000
 CONNECT_SECONDS = 4
 WORKERS_SECONDS = 60
 """How long a cluster may be without any worker."""

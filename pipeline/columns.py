@@ -33,4 +33,8 @@ class Arrays(dict[str, NDArray[Any]]):
 def keep_rows(frame: pl.DataFrame, kept: Flags) -> pl.DataFrame:
     """Column by column, since filtering a frame first cuts or joins all its columns' chunks to match."""
     mask = pl.Series(kept)
-    return pl.DataFrame([column.filter(mask) for column in frame])
+    if np.count_nonzero(kept) > len(kept) // 2:
+        return pl.DataFrame([column.filter(mask) for column in frame])
+    # Filtered text holds on to the letters of all the other rows, and gathered text does not.
+    rows = mask.arg_true()
+    return pl.DataFrame([column[rows] if column.dtype == pl.String else column.filter(mask) for column in frame])

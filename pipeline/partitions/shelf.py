@@ -30,8 +30,7 @@ class Shelf:
 
     def keep(self, name: str, index: int, frame: pl.DataFrame) -> None:
         """For a frame that only the same piece's later steps need."""
-        # The estimate counts a text cell's letters, and not all of the 16 bytes that point to them.
-        self.room -= int(frame.estimated_size()) + 8 * frame.height * frame.dtypes.count(pl.String())
+        self.room -= sum(map(_bytes_held, frame))
         if self.room >= 0:
             self._kept[name, index] = frame
         else:
@@ -54,3 +53,11 @@ class Shelf:
             fsspec.url_to_fs(self.root)[0].get_file(self.address(name), str(target))
         else:
             shutil.move(self.address(name), target)
+
+
+def _bytes_held(column: pl.Series) -> int:
+    """polars counts only the letters of text. A cell takes 16 bytes, which hold up to 12 letters."""
+    size = int(column.estimated_size())
+    if column.dtype != pl.String:
+        return size
+    return 16 * len(column) + (size if size > 12 * len(column) else 0)

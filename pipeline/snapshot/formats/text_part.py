@@ -189,7 +189,11 @@ def _unquoted(columns: list[pl.Series], block: bytes) -> list[pl.Series]:
     if b"=" in block:
         # Exports write ="007" so that a spreadsheet keeps the zeros.
         frame = frame.with_columns(texts.str.replace(r'^="([^"]*)"$', "$1"))
-    return frame.with_columns(texts.replace("", None)).get_columns()
+    return [_empty_as_blank(cells) if cells.dtype == pl.String else cells for cells in frame]
+
+
+def _empty_as_blank(cells: pl.Series) -> pl.Series:
+    return cells.set(empty.fill_null(False), None) if (empty := cells == "").any() else cells
 
 
 def _with_quotes(cells: pl.Series) -> pl.Series:
