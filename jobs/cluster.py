@@ -51,7 +51,7 @@ def workplace(settings: Settings, scratch: Path, address: str | None, crew: Crew
         crew = stack.enter_context(closing(crew or Crew()))
         mapper: Mapper = crew
         if address is None:
-            shelf = Shelf(tempfile.mkdtemp(prefix="shelf-", dir=scratch), room=SHELF_MEMORY // CORES)
+            shelf = Shelf(tempfile.mkdtemp(prefix="shelf-", dir=scratch), is_local=True, room=SHELF_MEMORY // CORES)
         else:
             mapper = OnCluster(stack.enter_context(_connect(address)))
             shelf = stack.enter_context(_shared_shelf(settings, scratch))

@@ -22,7 +22,7 @@ from jobs.planning import load_sources, make_plan
 from jobs.pruning import prune
 from jobs.workspace import Workspace
 from pipeline.partitions.gathering import gather, write_reviews
-from pipeline.partitions.ranking import bands, write_band
+from pipeline.partitions.ranking import halves, write_bands
 from pipeline.partitions.snapshot_pass import score_and_select
 from pipeline.report.mail import headline
 from pipeline.report.pages import check_look, compile_weekly_pages
@@ -97,8 +97,8 @@ def _build(workspace: Workspace, options: Options, scratch: Path, crew: Crew | N
         tally = score_and_select(plan, place.mapper)
         rows = row_counts(tally)
         check_content(rows, tally.fingerprint, plan.read_inputs, previous, options.accept)
-        top, *lower_bands = bands(plan)
-        listing = place.meanwhile(partial(write_band, week.calling_list), plan, top)
+        upper, lower = halves(plan)
+        listing = place.meanwhile(partial(write_bands, week.calling_list), plan, upper)
         gather(plan, week)
         if refused:
             refused.check_and_record(week, options.accept)
@@ -114,8 +114,7 @@ def _build(workspace: Workspace, options: Options, scratch: Path, crew: Crew | N
         rendered = render(week, summary, plan, settings, place.print_pdf) if options.pages else None
         write_reviews(plan, week)
         listing.result()
-        for band in lower_bands:
-            write_band(week.calling_list, plan, band)
+        write_bands(week.calling_list, plan, lower)
         summary = rendered() if rendered else summary
     watch.lap("render")
     summary.manifest.timings.update(watch.timings)

@@ -1,6 +1,6 @@
 """Puts the pieces' calls in order, words their reasons, and writes the calling list."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -29,7 +29,13 @@ class Band:
     first_rank: int = 1
 
 
-def bands(plan: Plan) -> Iterator[Band]:
+def halves(plan: Plan) -> tuple[list[Band], list[Band]]:
+    """The upper and the lower bands of the list. A short one has no lower."""
+    bands = list(_bands(plan))
+    return bands[: (len(bands) + 1) // 2], bands[(len(bands) + 1) // 2 :]
+
+
+def _bands(plan: Plan) -> Iterator[Band]:
     """From the top of the list. The first holds somebody, unless the list is empty."""
     gains = np.sort(plan.shelf.scan("calls", plan.indexes).select(GAIN).collect().to_series().to_numpy())
     count = max(-(-len(gains) // BAND_ROWS), 2 if len(gains) >= _WORTH_SHARING else 1)
@@ -49,6 +55,7 @@ def ranked_calls(plan: Plan, band: Band) -> pl.DataFrame:
     return listed.rename(names, strict=False).with_row_index("rank", band.first_rank)
 
 
-def write_band(path: Path, plan: Plan, band: Band) -> None:
+def write_bands(path: Path, plan: Plan, some: Sequence[Band]) -> None:
     """Bands must be written in their order."""
-    write_csv(path, [ranked_calls(plan, band)], append=band.first_rank > 1)
+    for band in some:
+        write_csv(path, [ranked_calls(plan, band)], append=band.first_rank > 1)

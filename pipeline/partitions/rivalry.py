@@ -12,7 +12,7 @@ from pipeline.partitions.plan import Plan
 from pipeline.snapshot.schema import ID, KEY
 from pipeline.snapshot.table import LINE
 
-BUCKET_ROWS = 8_000_000
+BUCKET_ROWS = 16_000_000
 """Keys are compared a bucket at a time, which bounds memory."""
 _PIECE, _ROW = "__piece", "__row"
 

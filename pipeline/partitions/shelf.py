@@ -11,22 +11,27 @@ import polars as pl
 @dataclass
 class Shelf:
     root: str
+    is_local: bool = False
+    """Whether each piece stays with one process, which does each step once."""
     room: int = 0
-    """The bytes that a process may keep in memory. With any, each piece must stay with one process."""
+    """The bytes that such a process may keep in memory."""
     _kept: dict[tuple[str, int], pl.DataFrame] = field(default_factory=dict)
 
     def address(self, name: str) -> str:
         return f"{self.root}/{name}"
 
+    def _file(self, name: str, index: int) -> str:
+        return self.address(f"{name}-{index}.arrow")
+
     def put(self, name: str, index: int, frame: pl.DataFrame) -> None:
-        frame.write_ipc(self.address(f"{name}-{index}.arrow"))
+        frame.write_ipc(self._file(name, index))
 
     def get(self, name: str, index: int, columns: Sequence[str] | None = None) -> pl.DataFrame:
         scan = self.scan(name, [index])
         return (scan if columns is None else scan.select(columns)).collect()
 
     def scan(self, name: str, indexes: Sequence[int]) -> pl.LazyFrame:
-        return pl.scan_ipc([self.address(f"{name}-{index}.arrow") for index in indexes], glob=False)
+        return pl.scan_ipc([self._file(name, index) for index in indexes], glob=False)
 
     def keep(self, name: str, index: int, frame: pl.DataFrame) -> None:
         """For a frame that only the same piece's later steps need."""
@@ -43,7 +48,13 @@ class Shelf:
 
     def take(self, name: str, index: int) -> pl.DataFrame:
         """A kept frame, for the last time."""
-        return self._kept.pop((name, index)) if (name, index) in self._kept else self.get(name, index)
+        if (name, index) in self._kept:
+            return self._kept.pop((name, index))
+        frame = self.get(name, index)
+        # On a cluster, a step may have to be done again.
+        if self.is_local:
+            Path(self._file(name, index)).unlink()
+        return frame
 
     def hand_over(self, name: str, target: Path) -> None:
         """Moves a finished file into the week's folder."""

@@ -19,7 +19,8 @@ def score_and_select(plan: Plan, mapper: Mapper) -> Tally:
     """Leaves each piece's part of the outputs on the shelf."""
     scored = mapper(score_piece, plan, plan.indexes)
     starts = list(accumulate((piece.rows for piece in scored), initial=0))
-    buckets = starts[-1] // BUCKET_ROWS + 1
+    # Buckets come in pairs, so that two processes share the work evenly.
+    buckets = 2 * (starts[-1] // (2 * BUCKET_ROWS) + 1)
     mapper(partial(find_alike_keys, starts), plan, [(number, buckets) for number in range(buckets)])
     mapper(partial(find_suspects, starts, buckets), plan, plan.indexes)
     [cutoff] = mapper(settle_rivals, plan, [None])
