@@ -21,7 +21,7 @@ from jobs.pages import render
 from jobs.planning import load_sources, make_plan
 from jobs.pruning import prune
 from jobs.workspace import Workspace
-from pipeline.partitions.gathering import gather, write_reviews
+from pipeline.partitions.gathering import gather
 from pipeline.partitions.ranking import halves, write_bands
 from pipeline.partitions.snapshot_pass import score_and_select
 from pipeline.report.mail import headline
@@ -112,7 +112,6 @@ def _build(workspace: Workspace, options: Options, scratch: Path, crew: Crew | N
         summary = summarise(tally, stored.model, monitoring, manifest, previous, settings, as_of)
         summary = summary.with_alerts(*model_alerts, *sources.contacts.alerts)
         rendered = render(week, summary, plan, settings, place.print_pdf) if options.pages else None
-        write_reviews(plan, week)
         listing.result()
         write_bands(week.calling_list, plan, lower)
         summary = rendered() if rendered else summary

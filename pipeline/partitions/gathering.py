@@ -10,7 +10,7 @@ from pipeline.week import SAMPLE_SIZE, WeekFolder
 
 
 def gather(plan: Plan, week: WeekFolder) -> None:
-    """The files that later steps and weeks read."""
+    """All but the calling list."""
     week.scores.mkdir()
     for index in plan.indexes:
         plan.shelf.hand_over(scores_part(index), week.scores / scores_part(index))
@@ -18,10 +18,6 @@ def gather(plan: Plan, week: WeekFolder) -> None:
     for name, path in (("sample", week.sample), ("labelled", week.labelled)):
         drawn = plan.shelf.scan(name, plan.indexes).collect().sort(DRAW)
         drawn.head(SAMPLE_SIZE).drop(DRAW).write_parquet(path, compression="lz4")
-
-
-def write_reviews(plan: Plan, week: WeekFolder) -> None:
-    """What was set aside, and the odd bills."""
     write_csv(week.path / "rejected.csv", (plan.shelf.get("rejected", index) for index in plan.indexes))
     if plan.predictor.model.bills:
         odd = plan.shelf.scan("odd_bills", plan.indexes).collect().sort(-pl.col("difference").abs(), "customer_id")
