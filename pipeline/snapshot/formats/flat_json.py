@@ -6,38 +6,42 @@ from contextlib import suppress
 import polars as pl
 
 from pipeline.snapshot.formats.layout import count
+from pipeline.snapshot.formats.values import EXACT_BELOW
 from pipeline.snapshot.limits import MAX_COLUMNS
 
 RUN_BYTES = 8 << 20
 _LIST_START = re.compile(rb"\[\s*\{")
 _LIST_END = re.compile(rb"\s*\]")
 _COMMA = re.compile(rb"\s*,")
+_HALF_A_CHARACTER = re.compile(rb"\\u[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|[c-fC-F](?<![dD][89abAB]..\\u..))")
 _VALUE = r'\s*(?:"(?:[^"\\]|\\.)*"\s*|[^",}]+)'
 
 
 def flat_lines(block: bytes, objects: int) -> pl.DataFrame | None:
     """`block` is UTF-8 with one object a line."""
-    if count(block, "{") != objects or b"[" in block:
+    if count(block, "{") != objects or b"[" in block or (b"\\" in block and _HALF_A_CHARACTER.search(block)):
         return None
-    with suppress(pl.exceptions.PolarsError):
-        # Finding the columns in all rows takes twice as long as reading them, and mostly the first rows have all.
-        scan = pl.scan_ndjson(block, infer_schema_length=100)
-        if (names := scan.collect_schema().names()) and len(names) <= MAX_COLUMNS and _all_have_just(names, block):
-            return _with_height(scan, objects)
-    with suppress(pl.exceptions.PolarsError):
-        scan = pl.scan_ndjson(block, infer_schema_length=None)
-        if len(scan.collect_schema()) <= MAX_COLUMNS:
-            return _with_height(scan, objects)
+    text = pl.Series([block]).cast(pl.String)
+    # Finding the columns in all rows takes twice as long as reading them, and mostly the first rows have all.
+    for looked_at, is_sound in ((100, _all_have_just), (None, _none_has_twice)):
+        with suppress(pl.exceptions.PolarsError):
+            scan = pl.scan_ndjson(block, infer_schema_length=looked_at)
+            keys = [rf'"{pl.escape_regex(name)}"\s*:' for name in scan.collect_schema()]
+            if 0 < len(keys) <= MAX_COLUMNS and is_sound(keys, text):
+                frame = scan.collect()
+                has_lost_digits = any((cells.abs() >= EXACT_BELOW).any() for cells in frame if cells.dtype.is_float())
+                return None if has_lost_digits or frame.height != objects else frame
     return None
 
 
-def _all_have_just(names: list[str], block: bytes) -> bool:
-    fields = ",".join(rf'\s*"{pl.escape_regex(name)}"\s*:{_VALUE}' for name in names)
-    return bool(pl.Series([block]).cast(pl.String).str.contains(rf"\A(?:\s*\{{{fields}\}})*\s*\z").item())
+def _all_have_just(keys: list[str], text: pl.Series) -> bool:
+    fields = ",".join(rf"\s*{key}{_VALUE}" for key in keys)
+    return bool(text.str.contains(rf"\A(?:\s*\{{{fields}\}})*\s*\z").item())
 
 
-def _with_height(scan: pl.LazyFrame, rows: int) -> pl.DataFrame | None:
-    return frame if (frame := scan.collect()).height == rows else None
+def _none_has_twice(keys: list[str], text: pl.Series) -> bool:
+    """polars would take the first value, where JSON's other readers take the last."""
+    return not text.str.contains("|".join(f"{key}.*{key}" for key in keys)).item()
 
 
 def flat_list(text: bytes) -> tuple[slice, list[pl.DataFrame]] | None:

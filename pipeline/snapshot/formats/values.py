@@ -9,6 +9,8 @@ import polars as pl
 
 from pipeline.snapshot.limits import check_columns
 
+EXACT_BELOW = 2**53
+"""A float loses digits of a larger whole number."""
 _TYPES: dict[frozenset[type], pl.DataType] = {
     frozenset({bool}): pl.Boolean(),
     frozenset({int}): pl.Int64(),
@@ -38,8 +40,9 @@ def column(name: str, values: Sequence[object]) -> pl.Series:
     if kinds == {Decimal}:
         values = [_plain(value) if isinstance(value, Decimal) else None for value in values]
         kinds = set(map(type, values)) - {type(None)}
-    if kind := _TYPES.get(frozenset(kinds)):
-        # A whole number too long for Int64 is an id, which keeps its digits as text.
+    # A whole number too long for the column's type is an id, which keeps its digits as text.
+    is_too_long = kinds == {int, float} and any(isinstance(one, int) and abs(one) >= EXACT_BELOW for one in values)
+    if not is_too_long and (kind := _TYPES.get(frozenset(kinds))):
         with suppress(OverflowError, TypeError):
             return pl.Series(name, values, kind)
     try:

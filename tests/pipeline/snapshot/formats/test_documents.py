@@ -59,6 +59,24 @@ def test_a_long_list_gives_the_rows_that_a_short_one_would(read, odd, envelope, 
     assert named(quick) == named(slow)
 
 
+@pytest.mark.parametrize("rows", [2, 3000])
+@pytest.mark.parametrize("shape", ["list", "lines"])
+@pytest.mark.parametrize(
+    ("usual", "last", "cells"),
+    [
+        ('{"a": 1}', '{"a": 2, "a": 9}', ("1", "9")),
+        ('{"a": "x"}', '{"a": "Ann \\ud83d"}', ("x", "Ann ?")),
+        ('{"a": "\\ud83d\\ude00"}', '{"a": "\\uDE00"}', ("😀", "?")),
+        ('{"a": 12345678901234567}', '{"a": 1.5}', ("12345678901234567", "1.5")),
+        ('{"a": 12345678901234567891}', '{"a": 1.5}', ("12345678901234567891", "1.5")),
+    ],
+)
+def test_an_odd_value_is_read_the_same_in_a_file_of_any_length(read, rows, shape, usual, last, cells):
+    objects = [*[usual] * rows, last]
+    found = read(f"[{','.join(objects)}]" if shape == "list" else "\n".join(objects))
+    assert (*found.rows[0], *found.rows[-1]) == cells
+
+
 def test_a_field_that_first_comes_far_down_the_lines_is_kept(read):
     found = read('{"id": 1, "bill": 2}\n' * 500 + '{"id": 2, "plan": "Plus"}')
     assert (found.table.columns, found.rows[-1]) == (["id", "bill", "plan"], ("2", None, "Plus"))
