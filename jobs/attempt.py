@@ -2,6 +2,7 @@
 
 import multiprocessing
 import signal
+from contextlib import closing
 from datetime import date
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
@@ -10,11 +11,11 @@ from pathlib import Path
 from config.errors import CallsheetError
 from config.loading import load_settings
 from jobs import logs
+from jobs.crew import STOP_SIGNALS, Crew
 from jobs.delivery.signals import plain_cause
 from jobs.tuning import one_thread_a_process, tune_process
 
 LONGEST_RUN_HOURS = 12
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def attempt(config: Path, as_of: date) -> list[str]:
@@ -48,9 +49,10 @@ def _run(config: Path, as_of: date, log_choices: tuple[bool, bool], outbox: Conn
     one_thread_a_process()
     logs.set_up(*log_choices)
     try:
-        from jobs.weekly import Options, run_week
+        with closing(Crew(printer=True)) as crew:
+            from jobs.weekly import Options, run_week
 
-        outbox.send(run_week(load_settings(config), Options(as_of=as_of)).pending)
+            outbox.send(run_week(load_settings(config), Options(as_of=as_of), crew).pending)
     except CallsheetError as fault:
         outbox.send(fault)
     except Exception as fault:

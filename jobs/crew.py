@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
@@ -25,6 +26,7 @@ CORES = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") 
 """Each process holds one piece, so their number bounds memory."""
 PIECES_FOR_A_HELPER = 3
 """Fewer are done before a helper has started."""
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Crew:
@@ -84,13 +86,18 @@ class Crew:
         return step(shared, item)
 
     def print_pdf(self, html: str) -> bytes:
-        if self._helpers and self._helpers[0].is_printer and self._helpers[0].is_ready(None):
-            return cast(bytes, self._helpers[0].do(to_pdf, html))
+        with suppress(_KilledError):
+            if self._helpers and self._helpers[0].is_printer and self._helpers[0].is_ready(None):
+                return cast(bytes, self._helpers[0].do(to_pdf, html))
         return to_pdf(html)
 
     def close(self) -> None:
         for helper in self._helpers:
             helper.close()
+
+
+class _KilledError(CallsheetError):
+    pass
 
 
 class _Packed(NamedTuple):
@@ -103,8 +110,14 @@ class _Helper:
         processes = multiprocessing.get_context("spawn")
         self._line, theirs = processes.Pipe()
         self._process = processes.Process(target=_serve, args=(theirs, printer), daemon=True)
-        with theirs:
-            self._process.start()
+        # A signal to the whole group waits until the helper ignores it. Starting the tracker would lift the mask.
+        resource_tracker.ensure_running()
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+        try:
+            with theirs:
+                self._process.start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         self.is_printer, self._greeted = printer, False
         self._holds: _Packed | None = None
 
@@ -135,12 +148,12 @@ class _Helper:
         try:
             yield
         except (EOFError, ConnectionError):
-            raise CallsheetError("A helper process was killed, perhaps for lack of memory.") from None
+            raise _KilledError("A helper process was killed, perhaps for lack of memory.") from None
 
 
 def _serve(line: Connection, printer: bool) -> None:
     """Ends with its parent, however that dies, because the line then closes."""
-    for stop in signal.SIGINT, signal.SIGTERM:
+    for stop in STOP_SIGNALS:
         signal.signal(stop, signal.SIG_IGN)
     one_thread_a_process()
     tune_process()

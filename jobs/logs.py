@@ -37,7 +37,12 @@ def set_up(json: bool, verbose: bool) -> None:
     """Warnings and errors always go to standard error; progress shows only where somebody will read it."""
     log.handlers = [_Lines(as_json=json)]
     log.propagate = False
-    log.setLevel(logging.INFO if json or verbose or sys.stdout.isatty() else logging.WARNING)
+    log.setLevel(logging.INFO if json or verbose or _is_terminal() else logging.WARNING)
+
+
+def _is_terminal() -> bool:
+    """Some schedulers start a job with no standard output at all."""
+    return sys.stdout is not None and sys.stdout.isatty()
 
 
 def chosen() -> tuple[bool, bool]:
@@ -49,7 +54,7 @@ def chosen() -> tuple[bool, bool]:
 def progress(title: str, steps: int) -> Iterator[Callable[[str], None]]:
     """Gives a function to call with the name of each step: a bar on a terminal, log lines elsewhere."""
     as_json, _ = chosen()
-    if as_json or not sys.stdout.isatty():
+    if as_json or not _is_terminal():
         yield lambda step: log.info("%s: %s", title, step)
         return
 

@@ -14,7 +14,8 @@ from apscheduler.triggers.base import BaseTrigger
 from config.delivery import Schedule
 from config.errors import BusyError, CallsheetError, NotReadyError, SettingsError
 from config.loading import load_settings
-from jobs.attempt import STOP_SIGNALS, attempt
+from jobs.attempt import attempt
+from jobs.crew import STOP_SIGNALS
 from jobs.delivery.receipts import pending
 from jobs.delivery.signals import UndeliveredError, signalling
 from jobs.logs import log

@@ -1,4 +1,6 @@
+import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -59,3 +61,14 @@ def test_a_helper_ends_when_its_parent_is_killed():
     done = subprocess.run([sys.executable, "-c", ORPHANING], capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (-9, b"")
     assert int(done.stdout)
+
+
+def test_the_pdf_is_printed_here_if_the_printer_is_killed(monkeypatch):
+    monkeypatch.setattr(crew_module, "CORES", 2)
+    others = set(multiprocessing.active_children())
+    with closing(Crew(printer=True)) as crew:
+        [printer] = set(multiprocessing.active_children()) - others
+        os.kill(printer.pid, signal.SIGINT)
+        assert crew.print_pdf("<p>One").startswith(b"%PDF") and printer.is_alive()
+        printer.kill()
+        assert crew.print_pdf("<p>Two").startswith(b"%PDF")

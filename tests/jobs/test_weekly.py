@@ -1,4 +1,5 @@
 import stat
+import subprocess
 
 import polars as pl
 import pytest
@@ -6,6 +7,7 @@ from polars.testing import assert_frame_equal
 
 from config.errors import SettingsError
 from pipeline.week import WeekFolder
+from tests.conftest import COMMAND
 from tests.weeks import add_source, calls, configure, decided, export, run, scores, snapshot, summary
 
 RUN = ("run", "--as-of", "2027-01-04")
@@ -204,3 +206,11 @@ def test_without_pango_the_list_and_the_html_are_published_with_an_alert(callshe
     assert [alert.kind for alert in week.summary.alerts] == ["pdf_unavailable"]
     assert calls(week).height
     assert [path.name for path in week.path.glob("report.*")] == ["report.html"]
+
+
+def test_a_run_needs_no_standard_output_and_imports_nothing_from_its_folder(workspace):
+    for module in ("select", "signal", "multiprocessing"):
+        (workspace / f"{module}.py").write_text("open('imported', 'w')")
+    done = subprocess.run(["sh", "-c", '"$@" >&-', "sh", COMMAND, *RUN], cwd=workspace, capture_output=True)
+    assert (done.returncode, done.stderr, (workspace / "imported").exists()) == (0, b"", False)
+    assert (workspace / "runs" / "2027-W01" / "report.pdf").exists()
