@@ -25,7 +25,10 @@ from benchmarks.harness import (
 from pipeline.simulation import carrier
 from pipeline.week import WeekFolder, week_name
 
-PEERS = {"polars + CatBoost": "polars_catboost.py", "pandas + boosting + SHAP": "pandas_boosting.py"}
+PEERS = {
+    "catboost": ("polars + CatBoost", "polars_catboost.py"),
+    "pandas": ("pandas + boosting + SHAP", "pandas_boosting.py"),
+}
 LISTED_SHARE = 0.06
 RUN = (CALLSHEET, "run", "--as-of", MONDAY)
 
@@ -34,23 +37,21 @@ def report(name: str, cost: Cost, against: Cost) -> None:
     print(f"| {name} | {cost.seconds:.1f} | {cost.seconds / against.seconds:.2f} | {cost.gigabytes:.2f} |", flush=True)
 
 
-def offer_that_lists_enough(folder: Path, seed: int) -> float:
-    """Under the default save rate, loss and control share."""
-    write_csv(folder / "sample.csv", 200_000, seed + 1)
-    measure(CALLSHEET, "score", "sample.csv", "--out", "sample.parquet", cwd=folder)
-    risks = pl.read_parquet(folder / "sample.parquet")["risk"].to_numpy()
-    return round(float(np.quantile(risks, 1 - LISTED_SHARE / 0.9)) * 0.3 * 300, 2)
+def offer_that_lists_enough(scores: Path, called_share: float) -> float:
+    """From a sample's risks, under the default save rate and loss."""
+    risks = pl.read_parquet(scores)["risk"].to_numpy()
+    return round(float(np.quantile(risks, 1 - LISTED_SHARE / called_share)) * 0.3 * 300, 2)
 
 
-def peers(folder: Path, ours: Cost, times: int, offer: float) -> None:
-    parse = "import polars; polars.read_csv('snapshot.csv')"
-    report("`polars.read_csv` alone", median_of(times, sys.executable, "-c", parse, cwd=folder), ours)
-    for name, file in PEERS.items():
-        script = Path(__file__).parent / "peers" / file
-        measure(sys.executable, script, "train", "history.csv", "peer.model", cwd=folder)
-        cost = median_of(times, sys.executable, script, "run", "snapshot.csv", "peer.model", ".", offer, cwd=folder)
-        listed = pl.scan_csv(folder / "calling_list.csv").select(pl.len()).collect().item()
-        report(f"{name}, {listed:,} listed", cost, ours)
+def peer(name: str, file: str, folder: Path, times: int) -> tuple[str, Cost]:
+    """Its offer is its own, so that it explains as many customers as `run` does."""
+    script = sys.executable, Path(__file__).parent / "peers" / file
+    measure(*script, "train", "history.csv", "peer.model", cwd=folder)
+    measure(*script, "run", "sample.csv", "peer.model", ".", 40, cwd=folder)
+    offer = offer_that_lists_enough(folder / "scores.parquet", called_share=1)
+    cost = median_of(times, *script, "run", "snapshot.csv", "peer.model", ".", offer, cwd=folder)
+    listed = pl.scan_csv(folder / "calling_list.csv").select(pl.len()).collect().item()
+    return f"{name}, {listed:,} listed", cost
 
 
 def week_twenty(folder: Path, customers: int, seed: int, offer: float) -> Cost:
@@ -82,16 +83,18 @@ def parquet(folder: Path, customers: int, seed: int, offer: float) -> Cost:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--customers", type=int, default=10_000_000)
-    parser.add_argument("--times", type=int, default=3, help="tries of each program; the median counts")
+    parser.add_argument("--times", type=int, default=5, help="tries of each program; the median counts")
     parser.add_argument("--seed", type=int, default=7)
-    parser.add_argument("--parts", nargs="*", default=["peers", "week20", "parquet"])
+    parser.add_argument("--parts", nargs="*", default=[*PEERS, "week20", "parquet"])
     options = parser.parse_args()
     customers, seed = options.customers, options.seed
     compile_bytecode()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         trained_workspace(folder, seed)
-        offer = offer_that_lists_enough(folder, seed)
+        write_csv(folder / "sample.csv", 200_000, seed + 1)
+        measure(CALLSHEET, "score", "sample.csv", "--out", "scores.parquet", cwd=folder)
+        offer = offer_that_lists_enough(folder / "scores.parquet", called_share=0.9)
         configure(folder, '"snapshot.csv"', offer=offer)
         write_csv(folder / "snapshot.csv", customers, seed)
         ours = median_of(options.times, *RUN, cwd=folder, clear=("runs",))
@@ -99,8 +102,10 @@ def main() -> None:
         print(f"{customers:,} customers, {listed:,} listed\n")
         print("| Program | Seconds | Against `run` | Peak GB |\n|---|--:|--:|--:|")
         report("`callsheet run`", ours, ours)
-        if "peers" in options.parts:
-            peers(folder, ours, options.times, offer)
+        parse = sys.executable, "-c", "import polars; polars.read_csv('snapshot.csv')"
+        report("`polars.read_csv` alone", median_of(options.times, *parse, cwd=folder), ours)
+        for part in filter(PEERS.__contains__, options.parts):
+            report(*peer(*PEERS[part], folder, options.times), ours)
         if "week20" in options.parts:
             report("`callsheet run`, week 20", week_twenty(folder, customers, seed, offer), ours)
         if "parquet" in options.parts:
