@@ -89,6 +89,8 @@ def environment(settings: Settings) -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         extensions=["jinja2.ext.do"],
         bytecode_cache=_COMPILED,
+        # Each page is rendered once, so optimising it costs more than it saves.
+        optimized=False,
         trim_blocks=True,
         lstrip_blocks=True,
     )
