@@ -72,10 +72,10 @@ def week_twenty(folder: Path, customers: int, seed: int, offer: float) -> Cost:
     return cost
 
 
-def parquet(folder: Path, customers: int, seed: int, offer: float) -> Cost:
+def parquet(folder: Path, customers: int, seed: int, offer: float, times: int) -> Cost:
     write_parquet(folder / "parts", customers, seed)
     configure(folder, '"parts"', offer=offer)
-    cost = median_of(1, *RUN, cwd=folder, clear=("runs",))
+    cost = median_of(times, *RUN, cwd=folder, clear=("runs",))
     shutil.rmtree(folder / "parts")
     return cost
 
@@ -110,7 +110,11 @@ def main() -> None:
             report("`callsheet run`, week 20", week_twenty(folder, customers, seed, offer), ours)
         if "parquet" in options.parts:
             for size in (customers, 10 * customers):
-                report(f"`callsheet run`, {size:,} in Parquet", parquet(folder, size, seed, offer), ours)
+                report(
+                    f"`callsheet run`, {size:,} in Parquet",
+                    parquet(folder, size, seed, offer, min(3, options.times)),
+                    ours,
+                )
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from pipeline.snapshot.schema import ID, KEY
 from pipeline.spreadsheets import write_csv
 from pipeline.week import GAIN, RISK
 
-BAND_ROWS = 700_000
+BAND_ROWS = 1_600_000
 """A longer list is sorted one band of gains at a time, which bounds memory."""
 _WORTH_SHARING = 100_000
 """So long a list has at least two bands, for two processes."""

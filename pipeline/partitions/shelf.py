@@ -39,7 +39,8 @@ class Shelf:
         if self.room >= 0:
             self._kept[name, index] = frame
         else:
-            self.put(name, index, frame)
+            # These are most of a very large run's writing.
+            frame.write_ipc(self._file(name, index), compression="lz4")
 
     def kept(self, name: str, index: int, columns: Sequence[str]) -> pl.DataFrame:
         return (
