@@ -33,6 +33,8 @@ class Columns(Section):
     """The day on which the customer began."""
     ended: str | None = None
     """The day on which the customer left. It is blank for those who have not."""
+    notice: Names | None = None
+    """Dates, flags or statuses that show who has cancelled but is still served. Default: found by their names."""
     as_of: str | None = None
     """The date of each row, in a table that holds each customer on several dates."""
     churned: str | None = Field(default=None, min_length=1)
@@ -45,6 +47,12 @@ class Columns(Section):
     """Its values that mean "nothing". A blank always does."""
     bill: str | None = None
     """The recurring bill."""
+    bill_interval: str | None = None
+    """The period that each bill covers, such as `year` or `3 months`. With it, the bill counts per month."""
+    bill_interval_count: str | None = None
+    """How many of those periods it covers."""
+    bill_quantity: str | None = None
+    """The number of units, where the bill is the price of one."""
     tenure: str | None = None
     """Months as a customer."""
     ignore: Names = ()

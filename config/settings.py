@@ -57,6 +57,9 @@ class Settings(Section):
             raise ValueError("A team has agents, but there is no [email] table to mail them with.")
         if self.columns.account and not self.columns.id:
             raise ValueError("columns.account needs columns.id. With one row an account, name that column as the id.")
+        terms = self.columns.bill_interval, self.columns.bill_interval_count, self.columns.bill_quantity
+        if any(terms) and self.columns.bill in (None, *self.columns.derived):
+            raise ValueError("The bill's interval and quantity need a columns.bill that is a column of the export.")
         if self.offers and self.costs.incentive:
             raise ValueError("costs.incentive is not used beside [offers]. Give each offer its own incentive.")
         return self

@@ -10,6 +10,7 @@ from config.settings import Settings
 from config.starter import toml_value
 from pipeline.core.columns import KEY, LEFT
 from pipeline.features.history import History
+from pipeline.features.notices import is_status
 from pipeline.features.past.outcomes import churn_rate
 from pipeline.features.profiling.role_choice import names_a_line
 from pipeline.features.schema import AS_OF, Number
@@ -28,10 +29,14 @@ _REASONS = {
     "team": "",
     "started": "dates named like the day a customer began",
     "ended": "dates that only those who left have",
+    "notice": "whoever has cancelled by these, but is still served, is not called",
     "as_of": "the same customers come again on each of its dates",
     "churned": "it has two outcomes, and speaks of leaving or staying",
     "left": "the usual meaning",
     "bill": "a number named like a recurring charge",
+    "bill_interval": "the period that each price covers, so every bill is worked out per month",
+    "bill_interval_count": "how many of those periods",
+    "bill_quantity": "the price is for one unit, so it is multiplied by this",
     "tenure": "a number named like time as a customer",
     "categorical": "numbers that are codes, not amounts",
     "show": "personal: on the calling list, never in a model",
@@ -67,6 +72,7 @@ def learned_from(history: History, settings: Settings) -> str:
 
 def choices(settings: Settings, given: Columns, history: History) -> Iterator[str]:
     columns = settings.columns
+    notices = [name for name in history.notices if not is_status(name)]
     is_missed = {
         "id": True,
         "bill": True,
@@ -74,10 +80,10 @@ def choices(settings: Settings, given: Columns, history: History) -> Iterator[st
         "tenure": history.cleaning.tenure is None,
     }
     for key, reason in _REASONS.items():
-        if value := getattr(columns, key):
-            yield f"  {key:<12}{toml_value(value)} ({'as you asked' if getattr(given, key) else reason})"
+        if value := notices if key == "notice" else getattr(columns, key):
+            yield f"  {key:<11} {toml_value(value)} ({'as you asked' if getattr(given, key) else reason})"
         elif is_missed.get(key):
-            yield f"  {key:<12}none found. {_WITHOUT[key]}"
+            yield f"  {key:<11} none found. {_WITHOUT[key]}"
     for name, bounds in ranges_that_cut(history).items():
         count = (history.faults["column"] == name).sum()
         yield f"  {'valid':<12}{toml_value(name)} {toml_value(bounds)} (cells outside it become missing: {count:,})"

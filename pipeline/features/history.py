@@ -6,6 +6,7 @@ import polars as pl
 
 from config.settings import Settings
 from config.starter import toml_value
+from pipeline.core.arrays import Flags
 from pipeline.core.columns import ID, KEY, LEFT, LINE, STARTED, WEIGHT
 from pipeline.core.frames import Arrays
 from pipeline.core.keys import id_keys, row_keys
@@ -20,6 +21,7 @@ from pipeline.features.past.sampling import sample_history
 from pipeline.features.past.shapes import Past, find_past, with_evident_dates
 from pipeline.features.past.timeline import Calendar, Shape
 from pipeline.features.past.training_rows import TrainingRows, training_rows
+from pipeline.features.profiling.leakage import Leak
 from pipeline.features.profiling.learning import Learned, clean_sample, learn_cleaning
 from pipeline.features.profiling.levels import learn_levels
 from pipeline.features.profiling.roles import Roles, match_roles
@@ -45,6 +47,8 @@ class History:
     """Whether the data show that an outcome covers the horizon."""
     treated: pl.DataFrame = field(default_factory=pl.DataFrame)
     """Like `frame`, the rows of those who were given something. Both then have OFFER."""
+    notices: tuple[str, ...] = ()
+    """The columns that show who has given notice."""
 
     @property
     def dated(self) -> bool:
@@ -111,6 +115,7 @@ def read_history(
         shape=past.timeline.shape,
         period_known=past.timeline.period_known,
         treated=rows.filter(~untreated),
+        notices=tuple(sorted(roles.notices)),
     )
 
 
@@ -134,7 +139,13 @@ def _learn(past: Past, training: TrainingRows, roles: Roles) -> Learned:
         withheld=roles.withheld | {one.name for one in inputs if one.column in (None, one.name)},
         tenure=roles.tenure if roles.tenure in (*sample.text.columns, *sample.computed, *roles.derived) else None,
     )
-    learned = learn_cleaning(sample, customers[LEFT], roles, training.guard)
+
+    def guard(values: pl.Series, left: Flags) -> Leak | None:
+        # One export shows who has given notice by today, and not who had on the dates learned from.
+        is_todays = past.timeline.shape == "subscriptions" and values.name in roles.notices
+        return training.guard(values, left) or (Leak("frozen") if is_todays else None)
+
+    learned = learn_cleaning(sample, customers[LEFT], roles, guard)
     cleaning = learned.cleaning
     # A start that was only inferred from the tenure is in no snapshot, which has the tenure itself.
     dates = tuple(one for one in inputs if one.name in learned.frame and one.column != STARTED)

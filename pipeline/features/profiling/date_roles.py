@@ -73,7 +73,9 @@ def choose_ended(dates: pl.DataFrame, left: pl.Series | None, today: date) -> st
         agrees = both >= LEAST_AGREEMENT * max(int(has_passed.sum()), int((left & ~has_notice).sum()))
         return (1 + by_name) * agrees
 
-    return max(sorted(filter(merit, dates.columns)), key=merit, default=None)
+    # Of `cancel_at` and `canceled_at`, the one that more leavers have is the whole record.
+    fitting = sorted(filter(merit, dates.columns))
+    return max(fitting, key=lambda name: (merit(name), dates[name].count()), default=None)
 
 
 def choose_row_date(dates: pl.DataFrame, ids: pl.Series) -> str | None:

@@ -1,4 +1,4 @@
-"""Finds the customer's id, the account, the bill, the tenure and codes among columns that nobody has described."""
+"""Finds the customer's id, the account, the tenure and codes among columns that nobody has described."""
 
 import re
 
@@ -11,25 +11,11 @@ from pipeline.sources.spelling import made_of, word_set, words_in
 MOST_ROWS_A_CUSTOMER = 40
 
 _NO_CUSTOMER = re.compile(r"^$|row|index|unnamed|column|record|invoice|factura|order|ticket|transaction|session|fila")
-_BILL = word_set(
-    "bill billed arpu mrr invoice fee fees factura facturacion boleta cuota mensualidad fatura mensalidade"
-)
-_BILL |= word_set("rechnung facture premium")
-_MONEY = word_set("charge charges revenue price amount cost spend payment rate total billing subscription plan")
-_MONEY |= word_set(
-    "cargo cobro importe monto valor pago precio gasto tarifa cuenta montant betrag umsatz gebuhr beitrag"
-)
-_MONTHLY = word_set(
-    "monthly month recurring mensual mes mensal mensuel mensuelle mensile monat monats monatlich monatliche"
-)
-_SMALL_WORDS = word_set("avg average mean per current last promedio de del por s usd eur gbp clp mxn brl")
 _TENURE = word_set("tenure lifetime antiguedad seniority anciennete permanencia antiguidade kundendauer")
 _UNITS = word_set("months month days weeks years meses dias anos mois jours monate tage length age duration")
 _AS_CUSTOMER = CUSTOMER_WORDS | word_set("service book subscription subscribed membership signup company")
 _LINKS = word_set("in on as a with since active en de como als")
 _CODES = re.compile(r"(?:^| )(?:id|cod|code|codigo|zip|cp|plz|cep|postal|postcode|zipcode|pincode|areacode)(?: |$)")
-_PRICE = word_set("price amount charge charges precio importe preco preis prix prezzo")
-_OF_A_PLAN = word_set("plan subscription unit list")
 _ID_FILLERS = word_set("code cod codigo de del")
 _LINE_WORDS = word_set(
     "subscription sub line contract service policy seat sim linea suscripcion contrato servicio poliza assinatura "
@@ -86,21 +72,6 @@ def names_a_line(id_column: str) -> bool:
 def _counts_rows(cells: pl.Series) -> bool:
     """Row numbers would name other customers next week."""
     return parse_numbers(cells).is_between(0, len(cells) * 1.1).sum() == len(cells)
-
-
-def choose_bill(numbers: list[str]) -> str | None:
-    def merit(name: str) -> float:
-        vocabulary = _BILL | _MONEY | _MONTHLY | _SMALL_WORDS | _PRICE | _OF_A_PLAN
-        # A nested field is named by its last parts, as in `account.charges.monthly`.
-        words = made_of(name, vocabulary) or made_of(".".join(name.split(".")[-2:]), vocabulary)
-        if len(words & _PRICE) == 1 and words <= _PRICE | _OF_A_PLAN:
-            return 0.5
-        is_bill, is_monthly = bool(words & _BILL), bool(words & _MONTHLY)
-        if "total" in words and not is_monthly:
-            return 0
-        return 2 * is_bill + 2 * is_monthly * (is_bill or bool(words & _MONEY - {"plan"})) - bool(words & _SMALL_WORDS)
-
-    return max(sorted(name for name in numbers if merit(name) > 0), key=merit, default=None)
 
 
 def choose_tenure(numbers: list[str]) -> str | None:

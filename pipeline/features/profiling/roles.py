@@ -7,6 +7,7 @@ from config.columns import Columns
 from config.errors import SettingsError
 from pipeline.features.date_columns import DateColumns
 from pipeline.features.formulas import formula_columns
+from pipeline.features.notices import named_as_notices
 from pipeline.sources.names import closest_column, find_column, fold_name, require_column
 from pipeline.sources.table import Table
 
@@ -26,6 +27,7 @@ class Roles:
     offer: str | None
     bill: str | None
     tenure: str | None
+    notices: frozenset[str]
     withheld: frozenset[str]
     """Ignored or shown: no input of any model."""
     shown: frozenset[str]
@@ -78,6 +80,7 @@ def match_roles(table: Table, columns: Columns, *, has_cancellations: bool = Fal
         key: why for key, why in no_inputs.items() if key
     }
     sources = _sources(table, readable, columns, barred)
+    notices = named_as_notices(table.columns, columns) if columns.notice is None else columns.notice
     withheld = frozenset({*shown, *ignored})
     skipped = {*no_inputs, *dates.names, *withheld} - {bill, tenure}.union(*sources.values())
     return Roles(
@@ -88,6 +91,7 @@ def match_roles(table: Table, columns: Columns, *, has_cancellations: bool = Fal
         offer=offer,
         bill=bill,
         tenure=tenure,
+        notices=frozenset(found for name in notices if (found := find_column(table.columns, name))),
         withheld=withheld,
         shown=frozenset(shown - ignored - {TODAY, *no_inputs, *dates.names, bill, tenure}),
         allowed=allowed,
