@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import date
 from typing import Literal
 
 from config.errors import BusyError, CallsheetError
 from config.settings import Settings
-from jobs.delivery.receipts import DeliveryLog, is_superseded, pending
+from jobs.delivery.failure_log import FailureLog
+from jobs.delivery.receipts import is_superseded, pending
 from jobs.delivery.redaction import public_cause
 from jobs.logs import log
 from jobs.store.workspace import Workspace
@@ -56,9 +57,7 @@ def signalling(settings: Settings, as_of: date) -> Iterator[None]:
 
 def _is_old(as_of: date, settings: Settings) -> bool:
     """Success for a week before the newest, or before one that failed, does not show that the job works again."""
-    failed: list[str] = []
-    with suppress(CallsheetError, OSError):
-        failed = DeliveryLog(settings, "failure").weeks_standing()
+    failed = FailureLog(settings).weeks_standing()
     return is_superseded(Workspace(settings).week(as_of), settings) or any(week_name(as_of) < week for week in failed)
 
 
@@ -79,12 +78,7 @@ def _ping(event: Literal["/start", "", "/fail"]) -> None:
 
 
 def _notify_ops(standing: Sequence[Alert], lasting: str, week: str, settings: Settings) -> None:
-    try:
-        owed = DeliveryLog(settings, "failure").owed(week, str(settings.folder), standing, lasting)
-    except (CallsheetError, OSError) as fault:
-        log.warning("%s", fault)
-        return
-    if owed:
+    if owed := FailureLog(settings).owed(week, str(settings.folder), standing, lasting):
         from jobs.delivery import outbox
 
         for unsent in outbox.send(owed, settings):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from config.errors import CallsheetError
 from config.settings import Settings
+from jobs.delivery.failure_log import FailureLog
 from jobs.delivery.mail import build_message
 from jobs.delivery.receipts import WEBHOOK, DeliveryLog
 from jobs.delivery.records import Delivery
@@ -22,7 +23,7 @@ def send(deliveries: Sequence[Delivery], settings: Settings, week: WeekFolder | 
     server = MailServer(settings.email, settings.folder) if settings.email else None
     for delivery in deliveries:
         try:
-            with DeliveryLog(settings, delivery.topic).recording(delivery):
+            with _log_of(delivery, settings).recording(delivery):
                 _send_one(delivery, settings, week, server)
             log.info("Sent the %s.", delivery)
         except (CallsheetError, OSError) as fault:
@@ -30,6 +31,10 @@ def send(deliveries: Sequence[Delivery], settings: Settings, week: WeekFolder | 
     if server:
         server.close()
     return unsent
+
+
+def _log_of(delivery: Delivery, settings: Settings) -> DeliveryLog:
+    return FailureLog(settings) if delivery.topic == "failure" else DeliveryLog(settings, delivery.topic)
 
 
 def _send_one(delivery: Delivery, settings: Settings, week: WeekFolder | None, server: MailServer | None) -> None:

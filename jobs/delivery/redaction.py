@@ -29,6 +29,7 @@ def public_cause(fault: Exception, settings: Settings) -> str:
 def _column_names(settings: Settings) -> set[str | None]:
     columns = settings.columns
     names = {columns.id, columns.churned, columns.bill, columns.tenure, *columns.show}
+    names |= {columns.account, columns.team, columns.started, columns.ended, columns.as_of, columns.offer}
     with suppress(CallsheetError, OSError, ValueError):
-        names.update(name for week in Workspace(settings).weeks()[-1:] for name in week.summary.model.inputs)
+        names.update(name for week in Workspace(settings).weeks()[-1:] for name in week.state.model.inputs)
     return names

@@ -91,7 +91,7 @@ class Workspace:
         self.replaced = settings.folder / "replaced"
         self.models = settings.folder / "models"
         self.new_models = self.trial / "models" if dry_run else self.models
-        self._private = settings.folder / ".callsheet"
+        self.private = settings.folder / ".callsheet"
         self._choice = self.models / "current.json"
         # A stored model never changes, so each is read once.
         self._opened: dict[Path, StoredModel] = {}
@@ -101,14 +101,14 @@ class Workspace:
         """The system frees the lock of a process that dies; the next holder clears what that left behind."""
         from filelock import FileLock, Timeout
 
-        self._private.mkdir(mode=0o700, exist_ok=True)
-        lock = FileLock(self._private / "lock", blocking=False)
+        self.private.mkdir(mode=0o700, exist_ok=True)
+        lock = FileLock(self.private / "lock", blocking=False)
         try:
             lock.acquire()
         except Timeout:
             raise BusyError(f"Another command is at work in {self.settings.folder}. Try again when it ends.") from None
         try:
-            for abandoned in self._private.glob("scratch-*"):
+            for abandoned in self.private.glob("scratch-*"):
                 shutil.rmtree(abandoned, ignore_errors=True)
             with plain_disk_faults():
                 yield
@@ -118,7 +118,7 @@ class Workspace:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """For the holder of the lock. It is on the workspace's own disk, so one rename can publish from it."""
-        with tempfile.TemporaryDirectory(prefix="scratch-", dir=self._private, ignore_cleanup_errors=True) as folder:
+        with tempfile.TemporaryDirectory(prefix="scratch-", dir=self.private, ignore_cleanup_errors=True) as folder:
             yield Path(folder)
 
     def week(self, day: date) -> WeekFolder:

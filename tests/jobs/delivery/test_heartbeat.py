@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 from datetime import timedelta
 
 import pytest
@@ -113,6 +114,38 @@ def test_a_file_without_its_header_reaches_ops_without_its_first_customer(callsh
     (message,) = post.to("ops")
     told = message.get_body("plain").get_content()
     assert "customers.csv" in told and not any(cell in told for cell in first.split(",")[:2])
+
+
+def test_ops_hear_once_of_a_failed_run_while_deliveries_cannot_be_written(callsheet, publish, configure, post):
+    post.start()
+    workspace = configure(post.table()).parent
+    (workspace / "deliveries").write_text("")
+    (workspace / "customers.csv").unlink()
+    for _ in range(2):
+        callsheet("run", "--as-of", "2027-01-04", cwd=workspace, status=1)
+    ((_, message),) = post.inbox
+    assert message["To"] == "ops@example.com" and "customers.csv" in message.get_body("plain").get_content()
+    (workspace / "deliveries").unlink()
+    publish(1)
+    callsheet("run", "--as-of", "2027-01-04", cwd=workspace)
+    assert ["Cleared" in each["Subject"] for each in post.to("ops")] == [False, True]
+    assert not (workspace / ".callsheet" / "failure.json").exists()
+
+
+def test_ops_hear_of_a_failure_even_where_nothing_can_be_written(run, web, workspace):
+    shutil.rmtree(workspace / ".callsheet")
+    for name in "deliveries", ".callsheet":
+        (workspace / name).write_text("")
+    run(OSError(errno.ENOSPC, "No space left on device"))
+    assert subjects(web) == ["Needs attention: failed run"]
+
+
+def test_damaged_receipts_do_not_silence_a_failure(run, web, workspace):
+    (workspace / "deliveries").mkdir()
+    (workspace / "deliveries" / "failure.json").write_text("{")
+    for _ in range(2):
+        run(InputError("Bad."))
+    assert subjects(web) == ["Needs attention: failed run"]
 
 
 @pytest.mark.parametrize(("reply", "said"), [("OK", 0), ("OK (not found)", 2), ("OK (rate limited)", 2)])
