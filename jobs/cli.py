@@ -191,7 +191,7 @@ def score(
 
 @app.command()
 def explain(customer: Annotated[str, typer.Argument(metavar="ID")], config: Config = DEFAULT_CONFIG) -> None:
-    """Show one customer's risk, reasons, expected bill and past decisions."""
+    """Show a customer's or an account's risk, reasons, expected bill and past decisions."""
     settings = _settings(config)
     from jobs.commands.explain import explain
 
@@ -215,7 +215,7 @@ def reinstate(
 
 @app.command()
 def erase(customer: Annotated[str, typer.Argument(metavar="ID")], config: Config = DEFAULT_CONFIG) -> None:
-    """Erase one customer from the workspace, and never list them again."""
+    """Erase a customer or an account from the workspace and the output database, and never list them again."""
     settings = _settings(config)
     from jobs.commands.erase import erase
 

@@ -1,60 +1,69 @@
-"""`callsheet erase`: removes one customer from what the workspace stores, but for a hash that keeps them uncalled."""
+"""`callsheet erase`: removes a customer from all that Callsheet has stored, but for a hash that keeps them uncalled."""
 
 import shutil
 
 import polars as pl
 
-from config.errors import SettingsError
+from config.errors import CallsheetError, SettingsError
 from config.settings import Settings
 from jobs.contacts.accounts import note_accounts
 from jobs.contacts.ledger_lists import Lists
 from jobs.contacts.result_sheets import Vocabulary
 from jobs.contacts.standing import is_about
+from jobs.delivery.database.writer import erase_rows
 from jobs.store.erasing import erase_from
 from jobs.store.ledger import Ledger
+from jobs.store.lookup import lines_of_account, spellings
 from jobs.store.workspace import Workspace
 from pipeline.core.columns import ACCOUNT, KEY
-from pipeline.core.ids import canonical, match_keys
+from pipeline.core.ids import match_keys
 from pipeline.core.keys import id_keys
 from pipeline.policy.ledger import ERASED, FILE, MATCH, ORIGIN, REFUSALS, SEEN_ON, conform
 from pipeline.policy.refusals import HAS_ACCOUNT, IS_ACCOUNT
 from pipeline.report.workbook_words import CUSTOMER_ID
 
 
-def erase(settings: Settings, customer: str) -> str:
-    """The refusal is written first, so an erasure that is cut short is safe, and can be run again."""
-    if settings.columns.id is None or not (customer := customer.strip()):
+def erase(settings: Settings, typed: str) -> str:
+    """An id that is no customer's but an account's stands for all of its lines.
+
+    The refusal is written first, so an erasure that is cut short is safe, and can be run again.
+    """
+    if settings.columns.id is None or not (typed := typed.strip()):
         raise SettingsError("Erasing needs columns.id, and a customer's id.")
     workspace = Workspace(settings)
     with workspace.lock():
         lists = Lists(workspace)
         lists.save()
-        ids = _spellings(workspace, customer)
+        spelled = spellings(workspace.editions(), typed)
+        lines = [] if spelled else lines_of_account(workspace.editions(), typed)
+        ids = pl.Series(lines or [typed, *spelled]).unique(maintain_order=True)
         _keep_only_a_refusal(workspace, ids)
-        shutil.rmtree(workspace.trial, ignore_errors=True)
-        folders = workspace.runs, workspace.replaced, workspace.models
-        files = [*(file for folder in folders for file in sorted(folder.rglob("*"))), *map(lists.file, lists.editions)]
-        headings = Vocabulary.of(settings).headings[CUSTOMER_ID]
-        changed = sum(erase_from(file, ids, headings) for file in files if file.is_file())
+        # The database comes before the weeks, which a second try needs in order to find the ids again.
+        rows = f" and {_erase_from_database(settings, ids):,} rows of the database" if settings.output.database else ""
+        files = _erase_from_files(workspace, lists, ids)
+    who = f"the lines of account {typed} ({', '.join(lines)})" if lines else typed
     return (
-        f"Erased {customer} from {changed:,} of the workspace's files. They will not be listed again.\n"
-        f"Your exports, the folder {settings.calling.results}, copies saved as CSV, mail, "
-        "databases and backups are as they were. While the snapshot has the customer, each new week scores them."
+        f"Erased {who} from {files:,} of the workspace's files{rows}. They will not be listed again.\n"
+        f"Your exports, the folder {settings.calling.results}, copies saved as CSV, mail "
+        "and backups are as they were. While the snapshot has the customer, each new week scores them."
     )
 
 
-def _spellings(workspace: Workspace, customer: str) -> pl.Series:
-    """As typed, and as each week spells it. Where a week has the id exactly, one like it is somebody else's."""
-    typed = pl.Series([customer])
-    found = [typed]
-    for week in workspace.editions():
-        alike = [typed.clear()]
-        for part in sorted(week.scores.glob("*.parquet")):
-            ids = pl.read_parquet(part, columns=["customer_id"], glob=False).to_series()
-            alike.append(ids.filter(canonical(ids) == canonical(typed).item()))
-        if len(spelled := pl.concat(alike)) == 1:
-            found.append(spelled)
-    return pl.concat(found).unique(maintain_order=True)
+def _erase_from_database(settings: Settings, ids: pl.Series) -> int:
+    try:
+        return erase_rows(ids, settings)
+    except CallsheetError as fault:
+        raise CallsheetError(
+            f"{fault} The customer will not be listed again, but nothing is erased yet. Mend this, and erase again."
+        ) from None
+
+
+def _erase_from_files(workspace: Workspace, lists: Lists, ids: pl.Series) -> int:
+    shutil.rmtree(workspace.trial, ignore_errors=True)
+    folders = workspace.runs, workspace.replaced, workspace.models
+    files = [*(file for folder in folders for file in sorted(folder.rglob("*"))), *map(lists.file, lists.editions)]
+    headings = Vocabulary.of(workspace.settings).headings[CUSTOMER_ID]
+    return sum(erase_from(file, ids, headings) for file in files if file.is_file())
 
 
 def _keep_only_a_refusal(workspace: Workspace, ids: pl.Series) -> None:

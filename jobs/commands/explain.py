@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,11 @@ from config.errors import InputError
 from config.settings import Settings
 from jobs.contacts.standing import standing
 from jobs.inputs.customers import customers_for
+from jobs.store.lookup import lines_of_account, spellings
 from jobs.store.week import WeekFolder
 from jobs.store.workspace import Workspace
 from jobs.workers.executors import local_executor
-from pipeline.core.columns import DECISION, EXPECTED_BILL, FOLD, ID, KEY, RISK
+from pipeline.core.columns import ACCOUNT_ID, DECISION, EXPECTED_BILL, FOLD, ID, KEY, RISK
 from pipeline.core.ids import canonical
 from pipeline.core.keys import id_keys
 from pipeline.engine.broadcast import Broadcast
@@ -28,34 +30,73 @@ from pipeline.sources.table import Partition
 
 WEEKS_IN_FULL = 4
 """Older weeks are shown only where the customer was selected."""
+LINES_IN_FULL = 10
+"""Of a larger account, only the lines at most risk are explained."""
+_FIGURES = {"offer": ("offer", "s"), "save_rate": ("save rate", ".0%"), "expected_gain": ("expected gain", ",.2f")}
+"""The label and format of the columns of the scores that a past decision shows, where its week has them."""
 
 
-def explain(settings: Settings, customer: str) -> str:
-    workspace, customer = Workspace(settings), customer.strip()
+def explain(settings: Settings, typed: str) -> str:
+    """An id that is no customer's but an account's stands for its lines."""
+    workspace, typed = Workspace(settings), typed.strip()
     predictor, weeks = workspace.required_model().predictor, workspace.weeks()
     as_of = max([settings.today(), *(week.state.as_of for week in weeks[-1:])])
-    with tempfile.TemporaryDirectory() as scratch:
-        table = customers_for(predictor.model.cleaning, settings, Path(scratch), as_of, None)
-        cleaner = Cleaner(predictor.model.cleaning, settings.columns, table)
-        with local_executor(len(table.partitions)) as executor:
-            workers = Broadcast((cleaner, customer), SpillStore(scratch), executor)
-            alike = pl.concat(workers.map(_rows_of, table.partitions))
+    source, rows = _present_rows(predictor, settings, typed, as_of)
     # The id as typed comes before any other spelling of it.
-    row = alike.sort(pl.col(ID) == customer, maintain_order=True).tail(1)
-    customer = row[ID].item() if row.height else customer
-    past = list(_past_decisions(weeks if cleaner.has_ids else weeks[-1:], customer))
-    ledger = list(standing(workspace, customer, as_of)) if cleaner.has_ids else []
-    if row.is_empty() and not past and not ledger:
-        raise InputError(f"There is no customer {customer!r} in {table.name} or in the latest weeks.")
-    now = _score(predictor, row, settings) if row.height else [f"Not among the present customers in {table.name}."]
-    known = ["", "In the ledger", *ledger] if ledger else []
-    return "\n".join([f"Customer {customer}", *now, *known, "", "Past decisions", *(past or ["  none"])])
+    own = rows.filter(_matches(rows[ID], typed)).sort(pl.col(ID) == typed, maintain_order=True).tail(1)
+    lines = rows.filter(_matches(rows[ACCOUNT_ID], typed)).unique(ID, keep="last", maintain_order=True)
+
+    def describe(customer: str, row: pl.DataFrame) -> str:
+        now = _score(predictor, row, settings) if row.height else [f"Not among the present customers in {source}."]
+        return "\n".join([f"Customer {customer}", *now, *_record(workspace, customer, as_of)])
+
+    if own.height:
+        others = lines.filter(pl.col(ID) != own[ID].item())[ID]
+        also = f"\n\n{typed} is also the id of an account, with the lines {', '.join(others)}." if len(others) else ""
+        return describe(own[ID].item(), own) + also
+    if lines.height:
+        lines = lines.sort(predictor.predict(lines)[RISK], descending=True, maintain_order=True)
+        heading = f"Account {lines[0, ACCOUNT_ID]} has these lines, the riskiest first: {', '.join(lines[ID])}"
+        shown = lines.head(LINES_IN_FULL).iter_slices(1)
+        return "\n\n".join([heading, *(describe(row[ID].item(), row) for row in shown)])
+    latest = weeks[-WEEKS_IN_FULL:]
+    former = spellings(latest, typed) or lines_of_account(latest, typed)
+    if not former and not _record(workspace, typed, as_of):
+        raise InputError(f"There is no customer {typed!r} in {source} or in the latest weeks, and no such account.")
+    return "\n\n".join(describe(customer, own) for customer in former[:LINES_IN_FULL] or [typed])
+
+
+def _present_rows(predictor: Predictor, settings: Settings, typed: str, as_of: date) -> tuple[str, pl.DataFrame]:
+    """The snapshot's name, and its clean rows that have this id as their own or as their account's."""
+    cleaning, columns = predictor.model.cleaning, settings.columns
+    with tempfile.TemporaryDirectory() as scratch:
+        table = customers_for(cleaning, settings, Path(scratch), as_of, None)
+        cleaner = Cleaner(cleaning, columns, table, texts={ACCOUNT_ID: columns.account} if columns.account else {})
+        with local_executor(len(table.partitions)) as executor:
+            workers = Broadcast((cleaner, typed), SpillStore(scratch), executor)
+            return table.name, pl.concat(workers.map(_rows_of, table.partitions))
 
 
 def _rows_of(search: tuple[Cleaner, str], partition: Partition) -> pl.DataFrame:
-    cleaner, customer = search
+    cleaner, typed = search
     rows = cleaner.clean(partition).frame
-    return rows.filter(canonical(rows[ID]) == canonical(pl.Series([customer])).item())
+    if ACCOUNT_ID not in rows.columns:
+        return rows.filter(_matches(rows[ID], typed)).with_columns(pl.lit(None, pl.String).alias(ACCOUNT_ID))
+    return rows.filter(_matches(rows[ID], typed) | _matches(rows[ACCOUNT_ID], typed))
+
+
+def _matches(ids: pl.Series, typed: str) -> pl.Series:
+    return canonical(ids).eq_missing(canonical(pl.Series([typed])))
+
+
+def _record(workspace: Workspace, customer: str, as_of: date) -> list[str]:
+    """What the ledger and past weeks hold. Without ids, a row's number means the same only in the latest week."""
+    has_ids, weeks = workspace.settings.columns.id is not None, workspace.weeks()
+    sections = {
+        "In the ledger": list(standing(workspace, customer, as_of)) if has_ids else [],
+        "Past decisions": list(_past_decisions(weeks if has_ids else weeks[-1:], customer)),
+    }
+    return [line for title, lines in sections.items() if lines for line in ("", title, *lines)]
 
 
 def _score(predictor: Predictor, row: pl.DataFrame, settings: Settings) -> Iterator[str]:
@@ -83,9 +124,12 @@ def _past_decisions(weeks: Sequence[WeekFolder], customer: str) -> Iterator[str]
     key = pl.lit(id_keys(pl.Series([customer]))[0], pl.UInt64)
     for age, week in enumerate(reversed([week for week in weeks if week.scores.exists()])):
         if age < WEEKS_IN_FULL:
-            scores = pl.scan_parquet(week.scores, glob=False).filter(pl.col("customer_id") == customer)
-            found = scores.select("decision", "risk")
+            found = pl.scan_parquet(week.scores, glob=False).filter(customer_id=customer)
         else:
-            found = pl.scan_parquet(week.selected, glob=False).filter(pl.col(KEY) == key).select(DECISION, RISK)
-        for decision, risk in found.collect().iter_rows():
-            yield f"  {week.path.name}  {decision:<15}  risk {risk:.1%}"
+            selected = pl.scan_parquet(week.selected, glob=False)
+            found = selected.filter(pl.col(KEY) == key).select(decision=DECISION, risk=RISK)
+        for row in found.collect().iter_rows(named=True):
+            given = (
+                f", {label} {row[name]:{form}}" for name, (label, form) in _FIGURES.items() if row.get(name) is not None
+            )
+            yield f"  {week.path.name}  {row['decision']:<15}  risk {row['risk']:.1%}{''.join(given)}"

@@ -3,7 +3,8 @@ import re
 import polars as pl
 import pytest
 
-from tests.weeks import calls, run, scores, snapshot
+from tests.contacts import add_column_role
+from tests.weeks import calls, decided, export, run, scores, snapshot
 
 
 def files_in(folder):
@@ -44,6 +45,24 @@ def test_explain_gives_the_listed_risk_and_reasons_that_add_up(callsheet, worksp
     assert said.index(top["reason_1"]) < said.index(top["reason_2"]) < said.index(top["reason_3"])
     assert re.search(r"2027-W01 +call", said)
     assert "no customer 'nobody'" in callsheet("explain", "nobody", cwd=workspace, status=1).stderr
+
+
+def test_explain_and_erase_take_an_accounts_id_for_its_lines(callsheet, workspace):
+    customers = snapshot(workspace).with_columns(account=pl.format("A{}", pl.row_index() // 2))
+    export(workspace, customers)
+    add_column_role(workspace, "account = 'account'")
+    week, lines = run(workspace), customers.filter(account="A7")["customer_id"].to_list()
+    theirs = scores(week).filter(pl.col("customer_id").is_in(lines)).sort("risk", descending=True)
+    said = callsheet("explain", "a7", cwd=workspace).stdout
+    assert re.findall(r"^Customer (.+)", said, re.MULTILINE) == theirs["customer_id"].to_list()
+    assert re.findall(r"2027-W01 +(\w+)", said) == theirs["decision"].to_list()
+
+    export(workspace, customers.filter(pl.col("account") != "A7"))
+    assert callsheet("explain", "A7", cwd=workspace).stdout.count("Not among the present customers") == 2
+    callsheet("erase", "A7", cwd=workspace)
+    assert set(customers["customer_id"]) - set(scores(week)["customer_id"]) == set(lines)
+    export(workspace, customers)
+    assert decided(run(workspace, week=1), "do_not_call") == set(lines)
 
 
 def test_models_rolls_back_and_status_shows_it(callsheet, workspace):

@@ -21,13 +21,15 @@ class Database:
     """Lists the columns of the table that is its parameter, and nothing if there is no such table."""
     table_options = ""
     indexed_id = "customer_id"
+    exact_id = "customer_id"
+    """The id where a comparison must tell `aB` from `Ab`."""
 
     def __init__(self, connection: Any) -> None:
         self.connection = connection
         self.error: type[Exception] = connection.Error
 
     def configure(self, timeout: float) -> None:
-        """Limits the wait for a lock."""
+        """Sets up the session, and limits its wait for a lock."""
 
     def quote(self, name: str) -> str:
         return f'"{name}"'
@@ -60,6 +62,10 @@ class Sqlite(Database):
     placeholder = "?"
     columns_query = "SELECT name FROM pragma_table_info(?)"
 
+    def configure(self, timeout: float) -> None:
+        """Deleted rows would otherwise stay readable in the file."""
+        self.execute("PRAGMA secure_delete = ON")
+
     def begin(self) -> None:
         self.execute("BEGIN IMMEDIATE")
 
@@ -82,6 +88,7 @@ class Mysql(Database):
     )
     table_options = "ENGINE=InnoDB CHARACTER SET utf8mb4"
     indexed_id = "customer_id(64)"
+    exact_id = "CAST(customer_id AS BINARY)"
 
     def configure(self, timeout: float) -> None:
         self.connection.autocommit(False)

@@ -1,8 +1,8 @@
-"""Writes a week's scores and list into the tables of `output.database`, in one transaction."""
+"""Writes a week's scores and list into the tables of `output.database`, and deletes what is pruned or erased."""
 
 import csv
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 
 import polars as pl
@@ -11,7 +11,11 @@ from config.settings import Settings
 from jobs.delivery.database.dialects import Database, open_database, sqlite_file
 from jobs.delivery.database.tables import Table, week_tables
 from jobs.delivery.errors import DeliveryError, one_line
+from jobs.store.pruning import oldest_week_kept
 from jobs.store.week import WeekFolder
+from jobs.store.workspace import Workspace
+
+_CUSTOMER_TABLES = ("scores", "calls")
 
 
 def write_week(week: WeekFolder, settings: Settings) -> None:
@@ -31,7 +35,20 @@ def write_week(week: WeekFolder, settings: Settings) -> None:
             database.execute(deletion, week.path.name)
             for rows in table.batches:
                 database.insert(table.name, rows)
+        if oldest_kept := oldest_week_kept(Workspace(settings), week.state.as_of):
+            _delete_customers(database, settings, "week <", oldest_kept)
         database.connection.commit()
+
+
+def erase_rows(ids: Iterable[str], settings: Settings) -> int:
+    """Deletes these customers from every week, and returns the number of rows."""
+    if (file := sqlite_file(settings)) and not file.exists():
+        return 0
+    with _connected(settings) as database:
+        database.begin()
+        deleted = sum(_delete_customers(database, settings, f"{database.exact_id} =", one) for one in ids)
+        database.connection.commit()
+    return deleted
 
 
 def try_database(settings: Settings) -> str:
@@ -44,7 +61,7 @@ def try_database(settings: Settings) -> str:
         return f"the next run creates {output.public_database}"
     with _connected(settings) as database:
         database.begin()
-        for name in (output.table_prefix + name for name in ("scores", "calls", "weeks")):
+        for name in (output.table_prefix + name for name in (*_CUSTOMER_TABLES, "weeks")):
             table = database.quote(name)
             if _existing_columns(database, name):
                 database.execute(f"INSERT INTO {table} (week) SELECT week FROM {table} WHERE 1 = 0")
@@ -68,6 +85,16 @@ def _connected(settings: Settings) -> Iterator[Database]:
         raise DeliveryError(f"{name} refused the write: {words}.") from None
     except (pl.exceptions.PolarsError, csv.Error, UnicodeError) as fault:
         raise DeliveryError(f"The week's scores or list cannot be read ({type(fault).__name__}).") from None
+
+
+def _delete_customers(database: Database, settings: Settings, comparison: str, value: str) -> int:
+    tables = (settings.output.table_prefix + name for name in _CUSTOMER_TABLES)
+    deletions = [
+        f"DELETE FROM {database.quote(table)} WHERE {comparison} {database.placeholder}"
+        for table in tables
+        if _existing_columns(database, table)
+    ]
+    return sum(database.execute(deletion, value).rowcount for deletion in deletions)
 
 
 def _schema_changes(database: Database, table: Table) -> Iterator[str]:

@@ -21,6 +21,8 @@ from jobs.delivery.database.writer import try_database
 from jobs.delivery.dispatch import deliver
 from jobs.delivery.receipts import pending
 from pipeline.core.spreadsheets import write_csv
+from tests.weeks import configure as add_settings
+from tests.weeks import run
 
 DIE_BEFORE_THE_LAST_TABLE = """
 import os, signal
@@ -131,6 +133,41 @@ def test_a_week_that_met_a_locked_table_is_written_by_the_next_weeks_run(publish
     assert "lock" in cause.lower() and "s3cret" not in cause
     assert deliver(shortened(publish(2)), crm.settings) == []
     assert crm.calls_by_week() == {"2027-W01": 3, "2027-W02": 5}
+
+
+def test_erase_deletes_the_customers_rows_in_every_week_and_not_those_of_an_id_like_theirs(publish, crm, callsheet):
+    someone = pl.read_csv(publish(1).calling_list)[0, "customer_id"]
+    for number in 1, 2:
+        week = publish(number)
+        (part,) = week.scores.iterdir()
+        scores = pl.read_parquet(part)
+        pl.concat([scores, scores.head(1).with_columns(customer_id=pl.lit(someone.lower()))]).write_parquet(part)
+        deliver(shortened(week), crm.settings)
+    assert "4 rows of the database" in callsheet("erase", someone, cwd=crm.settings.folder).stdout
+    left = crm.rows("SELECT customer_id FROM scores")
+    assert len(left) == 2000 and (someone,) not in left and (someone.lower(),) in left
+    assert crm.calls_by_week() == {"2027-W01": 4, "2027-W02": 4}
+    assert not any(someone.encode() in file.read_bytes() for file in crm.settings.folder.glob("crm.db"))
+
+
+def test_an_erasure_that_the_database_refuses_says_so_and_can_be_run_again(publish, configure, callsheet, workspace):
+    crm, week = Crm(configure, "crm.db"), shortened(publish(1))
+    deliver(week, crm.settings)
+    someone, other = pl.read_csv(week.calling_list)[0, "customer_id"].lower(), open_database(crm.settings)
+    with closing(other.connection):
+        other.begin()
+        assert "erase again" in callsheet("erase", someone, cwd=workspace, status=1).stderr
+    callsheet("erase", someone, cwd=workspace)
+    assert crm.calls_by_week() == {"2027-W01": 4}
+
+
+def test_weeks_that_the_workspace_prunes_lose_their_customers_in_the_database_too(publish, crm, workspace):
+    deliver(shortened(publish(1)), crm.settings)
+    add_settings(workspace, "[storage]\nkeep_weeks = 1")
+    for week in 40, 41:
+        run(workspace, week)
+    assert "2027-W01" not in crm.calls_by_week() and crm.calls_by_week()["2027-W41"] > 0
+    assert crm.rows("SELECT count(*) FROM scores") == [(2000,)] and crm.rows("SELECT count(*) FROM weeks") == [(3,)]
 
 
 def test_check_and_a_dry_run_leave_the_database_as_it_is(publish, crm):
