@@ -6,7 +6,9 @@ from typing import Protocol
 
 from pipeline.core.columns import RISK
 from pipeline.core.words import sentence
+from pipeline.features.related.definitions import Feature
 from pipeline.models.findings import Condition
+from pipeline.report.event_features import feature_title
 from pipeline.report.translation import ENGLISH, N_, N_plural, Translator
 
 EVERYBODY_ELSE = N_("Everybody else")
@@ -38,6 +40,8 @@ def condition_words(condition: Condition, words: Translator = ENGLISH) -> str:
     name = words.label(condition.column)
     if condition.column == RISK:
         return words.gettext("risk {range}", range=range_words(condition, words, words.formats.percent))
+    if (feature := words.features.get(condition.column)) and (said := _event_words(condition, feature, words)):
+        return said
     if condition.levels or condition.scale == "flag":
         if (answer := yes_or_no(condition)) is None:
             return words.gettext("{column} {levels}", column=name, levels=words.listed(condition.levels, "or"))
@@ -51,6 +55,36 @@ def condition_words(condition: Condition, words: Translator = ENGLISH) -> str:
         )
     is_long = len(name.split()) > _WORDS_IN_A_NAME
     return words.gettext(N_("{column}: {range}") if is_long else N_("{column} {range}"), column=name, range=span)
+
+
+def _event_words(condition: Condition, feature: Feature, words: Translator) -> str | None:
+    """Such as "with failed payments in the last 30 days". None where the feature's own title reads as well."""
+
+    def events_within(days: float) -> str:
+        counted = feature.model_copy(update={"operation": "count", "days": int(days)})
+        title = feature_title(counted, words)
+        return title[:1].lower() + title[1:]
+
+    def had_any(answer: bool, days: float) -> str:
+        return words.gettext(N_("with {column}") if answer else N_("no {column}"), column=events_within(days))
+
+    above, up_to, operation = condition.above, condition.up_to, feature.operation
+    if feature.peers:
+        return None
+    if operation == "days_since" and (above is None) != (up_to is None):
+        # An event of today is 0 days old, and lies in the last day.
+        days = min(math.floor(above or up_to or 0) + 1, feature.days)
+        return had_any(above is None, days) if days > 1 else None
+    if operation not in ("count", "share"):
+        return None
+    if condition.only == 0 or (above, up_to) in ((None, 0), (0, None)):
+        return had_any(above is not None, feature.days)
+    if operation == "count":
+        return words.gettext(
+            "{range} {column}", range=range_words(condition, words), column=events_within(feature.days)
+        )
+    span = range_words(condition, words, words.formats.percent)
+    return words.gettext("{column}: {range}", column=words.label(condition.column), range=span)
 
 
 def yes_or_no(condition: Condition) -> bool | None:

@@ -11,12 +11,15 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from string import Formatter
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from config.settings import Settings
 from pipeline.core.words import label, listed
 from pipeline.report.catalogues import compiled_catalogue, translations
 from pipeline.report.formats import Formats, formats_for
+
+if TYPE_CHECKING:
+    from pipeline.features.related.definitions import Feature
 
 
 def N_(text: str) -> str:
@@ -47,6 +50,8 @@ class Translator:
     currency: str = "USD"
     labels: Mapping[str, str] = field(default_factory=dict, hash=False)
     catalogue: bytes = field(default=b"", repr=False)
+    features: Mapping[str, "Feature"] = field(default_factory=dict, hash=False)
+    """The model's inputs that come from related tables, by name."""
 
     @property
     def formats(self) -> Formats:

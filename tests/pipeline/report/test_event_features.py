@@ -5,8 +5,10 @@ import pytest
 
 from pipeline.features.related.definitions import Feature, Kind, Operation, Peers, Related
 from pipeline.features.schema import Cleaning
+from pipeline.models.findings import Condition
 from pipeline.report.event_features import event_words, feature_title
-from pipeline.report.translation import ENGLISH
+from pipeline.report.segments import condition_words
+from pipeline.report.translation import ENGLISH, Translator
 
 FAILED = Kind(column="status", value="Failed")
 
@@ -48,3 +50,20 @@ def test_every_feature_has_words_and_braces_in_a_name_stay_text():
         assert "{" not in said(value, operation, column="{x}", kind=FAILED, peers=peer).replace("{x}", "").replace(
             "{plan}", ""
         )
+
+
+@pytest.mark.parametrize(
+    ("operation", "bounds", "words"),
+    [
+        ("share", {"above": 0}, "with failed payments in the last 90 days"),
+        ("count", {"up_to": 0}, "no failed payments in the last 90 days"),
+        ("count", {"above": 1, "scale": "count"}, "2 or more failed payments in the last 90 days"),
+        ("days_since", {"up_to": 29}, "with failed payments in the last 30 days"),
+        ("days_since", {"above": 29}, "no failed payments in the last 30 days"),
+        ("share", {"above": 0.25}, "failures: over 25%"),
+    ],
+)
+def test_a_group_by_its_events_reads_as_people_say_it(operation, bounds, words):
+    feature = Feature(table="payments", operation=operation, days=90, kind=FAILED)
+    translator = Translator(labels={feature.name: "failures"}, features={feature.name: feature})
+    assert condition_words(Condition(column=feature.name, **bounds), translator) == words

@@ -44,7 +44,7 @@ def test_train_writes_every_part_of_the_report_as_a_page_and_a_pdf(workspace):
             "Lowest risk called",
             "Gains",
             "Lift",
-            "Months left",
+            "Expected stay",
         ),
         *("permutation importance", "Still customers", "random forest", "decision tree", "best single column", "ROC"),
         *("Precision against recall", "Calibration", "learning curve", "fold by fold", "RMSE", "Actual bill", "Plan: "),

@@ -123,6 +123,18 @@ def test_the_measured_verdict_follows_the_range(words, rates, net, verdict, too_
     assert ("The forecast is too hopeful" in text) == too_hopeful
 
 
+def test_a_list_aimed_at_those_who_respond_is_not_called_too_hopeful_unless_calls_lose_money(words):
+    measured = MEASURED | {"low": 0.05, "save_rate": 0.15, "high": 0.25, "net_low": -90, "net_high": 90}
+    text = words(campaign=measured, learning={"is_personal": True})
+    assert "too hopeful" not in text and "now go to the customers who respond best" in text
+    assert "too hopeful" in words(campaign=measured | {"net_high": -10}, learning={"is_personal": True})
+
+
+def test_managers_are_not_told_that_all_is_well_while_events_are_missing(words):
+    text = words(alerts=[{"kind": "event_feed", "subject": "payments"}])
+    assert "The records of payments are late or incomplete" in text and "The model is healthy" not in text
+
+
 def test_a_measured_save_rate_that_differs_is_recommended(words):
     measured = MEASURED | {"save_rate": 0.41, "low": 0.35, "high": 0.47}
     assert "assume a save rate of 41%" in words(campaign=measured | {"recommended_save_rate": 0.41})
