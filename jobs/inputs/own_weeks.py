@@ -12,7 +12,7 @@ from jobs.inputs.outcomes import open_cancellations, read_later_labels
 from jobs.store.migrations.week import read_new_levels
 from jobs.store.week import WeekFolder
 from jobs.store.workspace import Workspace
-from pipeline.core.columns import ID, KEY, LEFT, LINE, WEIGHT
+from pipeline.core.columns import ACCOUNT, ID, KEY, LEFT, LINE, WEIGHT
 from pipeline.core.weeks import week_name
 from pipeline.features.history import History
 from pipeline.features.past.outcomes import check_enough, with_churn_rate
@@ -94,8 +94,8 @@ def _can_teach(week: PastWeek, past: FollowUp, cleaning: Cleaning) -> bool:
 def _uncalled(week: PastWeek, past: FollowUp, cleaning: Cleaning) -> pl.DataFrame | None:
     """Categories come as text, since earlier models had other levels."""
     cohort = past.cohort(week)
-    rows = cohort.frame.filter(pl.col(WEIGHT) > 0)[
-        [LINE, ID, KEY, LEFT, WEIGHT, *(one.name for one in cleaning.columns)]
-    ]
+    accounts = cohort.frame.get_column(ACCOUNT, default=cohort.frame[KEY]).alias(ACCOUNT)
+    inputs = [cohort.frame[one.name] for one in cleaning.columns]
+    rows = cohort.frame.select(LINE, ID, KEY, accounts, LEFT, WEIGHT, *inputs).filter(pl.col(WEIGHT) > 0)
     typed = as_typed(rows, read_new_levels(week), cleaning)
     return None if cohort.biased else typed.with_columns(pl.lit(week.state.as_of).alias(AS_OF))

@@ -14,7 +14,7 @@ from pipeline.features.past.outcomes import LEAST_OF_EACH
 from pipeline.features.schema import AS_OF
 from pipeline.models.evaluation.learning import permutation_importance
 from pipeline.models.fitting.churn import ChurnFit
-from pipeline.models.fitting.folds import repeated_customers
+from pipeline.models.fitting.clusters import clusters
 from pipeline.models.scorer import Scorer
 
 LATER_SHARE = 1 / 3
@@ -29,7 +29,7 @@ MOST_SHUFFLED = 5_000
 def measure_baseline(frame: pl.DataFrame, churn: ChurnFit) -> tuple[Estimate, date | None]:
     """Out-of-time validation, with the first date that was judged; with one date, plain cross-validation.
 
-    Each fold's later rows are scored by a model that was fitted to the earlier rows of the other customers.
+    Each fold's later rows are scored by a model that was fitted to the earlier rows of the other folds.
     """
     split = _first_later_date(frame)
     if split is None:
@@ -56,7 +56,7 @@ def _first_later_date(frame: pl.DataFrame) -> date | None:
 
 
 def _estimate(scores: Floats, rows: pl.DataFrame) -> Estimate:
-    return auc_estimate(scores, rows[LEFT].to_numpy(), rows[WEIGHT].to_numpy(), repeated_customers(rows))
+    return auc_estimate(scores, rows[LEFT].to_numpy(), rows[WEIGHT].to_numpy(), clusters(rows))
 
 
 def main_inputs(frame: pl.DataFrame, churn: ChurnFit, inputs: Sequence[str], baseline: Estimate) -> tuple[str, ...]:

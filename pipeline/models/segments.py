@@ -17,7 +17,8 @@ from pipeline.core.columns import LEFT, WEIGHT
 from pipeline.features.schema import Category, Cleaning, Number
 from pipeline.models.conditions import candidates, contains, described
 from pipeline.models.findings import Condition, Segment
-from pipeline.models.fitting.folds import independent_share, thinned
+from pipeline.models.fitting.clusters import independent_share
+from pipeline.models.fitting.folds import thinned
 
 _MOST_SEGMENTS = 5
 _MOST_CONDITIONS = 3

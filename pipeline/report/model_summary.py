@@ -13,7 +13,8 @@ from pipeline.core.record import Record
 from pipeline.models.evaluation.bills import BillAccuracy, judge_bills
 from pipeline.models.evaluation.leaderboard import Leaderboard, compare_methods
 from pipeline.models.evaluation.learning import Importance, Learning, judge_learning, permutation_importance
-from pipeline.models.fitting.folds import repeated_customers, sample_rows
+from pipeline.models.fitting.clusters import repeated_customers
+from pipeline.models.fitting.folds import sample_rows
 from pipeline.models.survival import RetentionCurves
 from pipeline.models.training import Trained
 from pipeline.policy.economics import Terms

@@ -3,7 +3,8 @@
 import polars as pl
 
 from config.columns import Columns
-from pipeline.core.columns import ACCOUNT_ID, LINE, OFFER
+from pipeline.core.columns import ACCOUNT, ACCOUNT_ID, KEY, LINE, OFFER
+from pipeline.features.accounts import account_keys
 from pipeline.features.cells import Faults, clean_category, per_value
 from pipeline.features.profiling.levels import FEW_LEVELS, learn_levels
 from pipeline.features.profiling.protected import is_protected
@@ -17,6 +18,8 @@ MOST_GROUPS = 5 * FEW_LEVELS
 def kept_beside(text: pl.DataFrame, roles: Roles) -> list[pl.Series]:
     named = {ACCOUNT_ID: roles.account, OFFER: roles.offer}
     kept = [text[name].str.strip_chars().replace("", None).alias(role) for role, name in named.items() if name]
+    if roles.account:
+        kept.append(account_keys(text[roles.account], text[KEY]).alias(ACCOUNT))
     for cells in text.select(pl.col(pl.String)):
         if not cells.name.startswith("__") and cells.n_unique() <= MOST_GROUPS:
             groups = clean_category(learn_levels(cells), cells, Faults(text[LINE]))

@@ -10,8 +10,9 @@ from pipeline.core.arrays import Codes, Flags, Floats
 from pipeline.core.columns import LEFT, WEIGHT
 from pipeline.core.metrics import auc
 from pipeline.models.bins import bin_codes
+from pipeline.models.fitting.clusters import cluster_numbers
 from pipeline.models.fitting.design import design_matrix, fit_logistic, linear_terms
-from pipeline.models.fitting.folds import customer_numbers, held_out_scores, sample_rows, split, thinned
+from pipeline.models.fitting.folds import held_out_scores, sample_rows, split, thinned
 from pipeline.models.scorer import probability
 
 _COLUMN_QUANTILES = np.array([0.02, 0.05, *np.linspace(0.1, 0.9, 9), 0.95, 0.98])
@@ -28,7 +29,7 @@ class Baselines:
 
     def __init__(self, frame: pl.DataFrame, inputs: Sequence[str], folds: Codes) -> None:
         self._frame, self._inputs, self._folds = frame, sorted(inputs), folds
-        self._customers = customer_numbers(frame)[1]
+        self._clusters = cluster_numbers(frame)[1]
         self._left: Flags = frame[LEFT].to_numpy()
         self._weights: Floats = frame[WEIGHT].to_numpy() / frame[WEIGHT].to_numpy().mean()
         # Trees need only the order of values, and ranks keep it in the 32 bits that scikit-learn's trees work in.
@@ -57,12 +58,12 @@ class Baselines:
         return _short_of_certain(risks)
 
     def forest(self, leaf: int) -> Floats:
-        """A random forest, judged out of bag: each tree learns from half of the customers and predicts the others."""
+        """A random forest, judged out of bag: each tree learns from half of the accounts and predicts the others."""
         random, features = np.random.RandomState(0), round(np.sqrt(2 * self._matrix.shape[1]))
         tree = DecisionTreeClassifier(min_samples_leaf=leaf, max_features=features, random_state=random)
         risks = np.zeros(len(self._left))
         for _ in range(_TREES_PER_ROW):
-            half = random.permutation(self._customers.max() + 1)[self._customers] % 2 == 0
+            half = random.permutation(self._clusters.max() + 1)[self._clusters] % 2 == 0
             for held in (half, ~half):
                 risks[held] += self._risks(tree, random.permutation(np.flatnonzero(~held))[:_MOST_ROWS_IN_TREE], held)
         return _short_of_certain(risks / _TREES_PER_ROW)

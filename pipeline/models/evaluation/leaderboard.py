@@ -11,7 +11,7 @@ from pipeline.core.columns import LEFT, WEIGHT
 from pipeline.core.metrics import auc, auc_estimate, auc_gain, log_loss
 from pipeline.core.record import Estimate, Record
 from pipeline.models.evaluation.baselines import MOST_ROWS, Baselines
-from pipeline.models.fitting.folds import repeated_customers
+from pipeline.models.fitting.clusters import clusters
 
 _SHARP_AUC, _SHARP_LEAF, _NOISY_LEAF = 0.9, 2, 15
 """A forest does best with small leaves where outcomes can be told apart well, and with large ones elsewhere."""
@@ -60,14 +60,14 @@ def compare_methods(
         "column": by_column,
         "majority": baselines.majority(),
     }
-    customers = repeated_customers(frame)
+    clustered = clusters(frame)
     each_fold = [folds == fold for fold in np.unique(folds)]
     contenders = [
         Contender(
             method=method,
-            auc=auc_estimate(risk, left, weights, customers),
+            auc=auc_estimate(risk, left, weights, clustered),
             fold_spread=np.std([auc(risk[held], left[held], weights[held]) for held in each_fold], ddof=1),
-            our_lead=auc_gain(ours, risk, left, weights, customers),
+            our_lead=auc_gain(ours, risk, left, weights, clustered),
             log_loss=log_loss(risk, left, weights),
             gain=gain(risk),
         )

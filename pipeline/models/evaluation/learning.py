@@ -12,7 +12,8 @@ from pipeline.core.frames import Arrays
 from pipeline.core.metrics import auc, auc_gain
 from pipeline.core.record import Estimate, Record
 from pipeline.models.fitting.churn import ChurnFit
-from pipeline.models.fitting.folds import repeated_customers, sample_rows
+from pipeline.models.fitting.clusters import clusters
+from pipeline.models.fitting.folds import sample_rows
 from pipeline.models.scorecard import Scorecard
 from pipeline.models.scorer import Scorer
 
@@ -76,7 +77,7 @@ def judge_learning(frame: pl.DataFrame, churn: ChurnFit) -> Learning:
         curve.append(fit(scorer, seen, judged, scores := scorer.score(frame[judged])))
     risks, left, weights = churn.held_out[judged], left[judged], weights[judged]
     full = Fit(rows=folds[0].rows, seen=np.mean([fold.seen for fold in folds]), unseen=auc(risks, left, weights))
-    last_gain = auc_gain(risks, scores, left, weights, repeated_customers(frame[judged]))
+    last_gain = auc_gain(risks, scores, left, weights, clusters(frame[judged]))
     return Learning(folds=tuple(folds), curve=(*curve, full), last_gain=last_gain)
 
 
@@ -96,9 +97,9 @@ def permutation_importance(
             by_fold.append(scorer.score_values(changed, len(order)))
         return np.concatenate(by_fold)
 
-    intact, customers = scores([]), repeated_customers(pl.concat(parts))
+    intact, clustered = scores([]), clusters(pl.concat(parts))
     found = [
-        Importance(column=name, auc_lost=auc_gain(intact, scores([name]), left, weights, customers))
+        Importance(column=name, auc_lost=auc_gain(intact, scores([name]), left, weights, clustered))
         for name in sorted(inputs)
     ]
     return tuple(sorted(found, key=lambda each: -each.auc_lost.value))

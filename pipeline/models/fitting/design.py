@@ -14,7 +14,7 @@ from pipeline.core.frames import Arrays
 from pipeline.models.bins import slots
 from pipeline.models.fitting.assembly import assemble
 from pipeline.models.fitting.binning import level_axis
-from pipeline.models.fitting.folds import independent_share
+from pipeline.models.fitting.clusters import independent_share
 from pipeline.models.scorecard import Lookup, Scorecard, Slope
 from pipeline.models.scorer import Scorer, probability, slope_values
 

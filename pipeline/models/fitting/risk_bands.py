@@ -18,7 +18,8 @@ from pipeline.features.schema import Cleaning
 from pipeline.models.bins import bin_codes
 from pipeline.models.conditions import described, is_flag, round_cuts
 from pipeline.models.findings import Band, Condition, RiskBands
-from pipeline.models.fitting.folds import independent_share, thinned
+from pipeline.models.fitting.clusters import independent_share
+from pipeline.models.fitting.folds import thinned
 from pipeline.models.scorecard import Ratio, Scorecard
 from pipeline.models.scorer import with_derived
 

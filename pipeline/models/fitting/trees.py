@@ -13,8 +13,9 @@ from pipeline.core.metrics import log_loss
 from pipeline.models.bins import slots
 from pipeline.models.fitting.assembly import assemble
 from pipeline.models.fitting.binning import Binned, Product, bin_inputs, to_lookups
+from pipeline.models.fitting.clusters import independent_share
 from pipeline.models.fitting.design import base_log_odds, checked
-from pipeline.models.fitting.folds import case_control, independent_share
+from pipeline.models.fitting.folds import case_control
 from pipeline.models.scorecard import Derived, NumberAxis, Scorecard
 from pipeline.models.scorer import probability, with_derived
 
