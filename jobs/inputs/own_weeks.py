@@ -44,7 +44,7 @@ def history_from_weeks(settings: Settings, scratch: Path, as_of: date) -> Histor
     if not frames or not cleaning.churn_inputs:
         return None
     typed = thinned(pl.concat(frames, how="vertical_relaxed")).sort(KEY, AS_OF)
-    name = f"{len(frames)} of the workspace's own weeks"
+    name = "runs/"
     check_enough(name, typed.group_by(KEY).agg(pl.col(LEFT).any())[LEFT])
     cleaning = with_new_levels(cleaning, typed)
     frame = recoded(typed, cleaning)

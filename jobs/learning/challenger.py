@@ -23,7 +23,7 @@ def challenge(
     typed = as_typed(training_rows(cohort, settings.model.horizon_days), read_new_levels(source.week), current.cleaning)
     cleaning = with_new_levels(current.cleaning, typed)
     frame = recoded(typed, cleaning)
-    origin = f"{cohort.days} days of outcomes of the customers of {cohort.as_of}"
+    origin = f"runs/{source.week.path.name}"
     history = History(origin, current.has_ids, cleaning, bill_frame=frame, frame=frame, faults=pl.DataFrame(), notes=())
     trained = train_model(history, settings, as_of, lambda _: None)
 

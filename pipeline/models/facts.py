@@ -6,6 +6,7 @@ from typing import Literal
 from config.model import Modelling
 from pipeline.core.record import Estimate, Record
 
+ChurnKind = Literal["logistic", "rules", "trees", "rules_and_trees", "base_rate"]
 Doubt = Literal["looks_sampled", "period_assumed"]
 
 SAMPLED_RATE = 0.4
@@ -16,6 +17,7 @@ class ModelFacts(Record):
     id: str
     inputs: tuple[str, ...]
     kind: str
+    """A ChurnKind, or in files of format 1 the words for one."""
     trained_on: date
     origin: str
     history_rows: int

@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.core.arrays import Floats
 from pipeline.core.record import Estimate, Record, Stored
 from pipeline.features.schema import Cleaning
-from pipeline.models.facts import ModelFacts
+from pipeline.models.facts import ChurnKind, ModelFacts
 from pipeline.models.findings import Segment, Tariff
 from pipeline.models.remaining_months import RemainingMonths
 from pipeline.models.scorecard import Scorecard
@@ -33,13 +33,13 @@ class Model(Stored):
     id: str
     trained_on: date
     origin: str
-    """The history's name, or why a challenger was trained."""
+    """The history's name or, for a challenger, the folder of the week that it learned from."""
     horizon_days: int
     has_ids: bool
     history_rows: int
     churn_rate: float
     cleaning: Cleaning
-    churn_kind: str
+    churn_kind: ChurnKind
     churn: Scorecard
     fold_cards: tuple[Scorecard, ...]
     """Card i never saw fold i, and scores those very rows if they come again."""

@@ -71,3 +71,8 @@ def test_a_damaged_model_is_named(tmp_path, text):
     (tmp_path / "model.json").write_text(text)
     with pytest.raises(CallsheetError, match=r"model\.json is damaged"):
         read_model(tmp_path)
+
+
+def test_a_format_1_models_kinds_become_codes():
+    model = read_model(MODEL)
+    assert (model.churn_kind, model.bills.kind) == ("rules", "searched")

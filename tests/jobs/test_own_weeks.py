@@ -82,4 +82,4 @@ def test_once_the_history_is_gone_training_learns_from_the_uncalled_customers_of
     assert rows[AS_OF].n_unique() > 1 and rows[AS_OF].max() + timedelta(HORIZON) <= day
     assert decided(weeks[0], "call").isdisjoint(rows[ID]) and rows[WEIGHT].max() == pytest.approx(1 / 0.3)
     assert churn_rate(rows) == pytest.approx(true_rate(MONDAY), rel=0.15)
-    assert "own weeks" in train_as_of(settings, settings.folder, day).model.origin
+    assert train_as_of(settings, settings.folder, day).model.origin == "runs/"

@@ -25,6 +25,12 @@ from pipeline.models.scorecard import Scorecard
 from pipeline.models.scorer import Scorer
 
 Json = dict[str, Any]
+_CHURN_KINDS = {
+    "logistic regression": "logistic",
+    "searched rules": "rules",
+    "boosted trees": "trees",
+    "searched rules and boosted trees": "rules_and_trees",
+}
 
 
 def read_model(folder: Path) -> Model:
@@ -41,11 +47,13 @@ def _from_format_1(stored: Json, folder: Path) -> Model:
         card["derived"] = [_derived_feature(feature) for feature in card.pop("made")]
     for column in stored["cleaning"]["columns"]:
         column["rare"] = sorted(map(digest, column.get("rare", ())))
+    stored["churn_kind"] = _CHURN_KINDS.get(stored["churn_kind"], "base_rate")
     months = stored["remaining_months"] and _remaining_months(stored)
     model = Model.model_validate(stored | {"format_version": FORMAT_VERSION, "bills": None, "remaining_months": months})
 
     rows, bills = pl.read_parquet(folder / "inputs.parquet", glob=False), stored["bills"]
     if bills:
+        bills["kind"] = "linear" if bills["kind"] == "linear" else "searched"
         card = Scorecard.model_validate(bills["card"])
         rows = with_bill_filled(rows.with_columns(pl.Series(EXPECTED_BILL, Scorer(card).score(rows))), model.cleaning)
         bills = BillModel.model_validate(bills | {"tariff": _tariff(bills["tariff"], card, rows, stored)})

@@ -18,7 +18,7 @@ from pipeline.models.fitting.tariff import read_tariff
 from pipeline.models.model import BillModel
 from pipeline.models.scorecard import Scorecard
 
-SEARCHED = "searched tariff"
+SEARCHED = "searched"
 _MOST_ROWS = 12_000
 _ENOUGH_HELD_OUT = 1_500
 """Folds are fitted only until so many bills have been judged."""

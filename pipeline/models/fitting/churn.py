@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from pipeline.core.arrays import Codes, Floats
 from pipeline.core.columns import LEFT
-from pipeline.core.words import listed
 from pipeline.features.schema import Cleaning
+from pipeline.models.facts import ChurnKind
 from pipeline.models.fitting.derived_features import derived_features
 from pipeline.models.fitting.design import fit_logistic
 from pipeline.models.fitting.folds import MOST_FOLDS, Split, deal_folds, held_out_scores, score_held, split
@@ -23,7 +23,6 @@ from pipeline.models.scorecard import Derived, Scorecard
 from pipeline.models.scorer import probability
 
 CHURN_STEPS = MOST_FOLDS + 2
-_MEMBERS = ("searched rules", "boosted trees")
 _USUAL_WEIGHTS = np.array([0.7, 0.3])
 
 Progress = Callable[[str], None]
@@ -32,7 +31,7 @@ Progress = Callable[[str], None]
 @dataclass(frozen=True)
 class ChurnFit:
     card: Scorecard
-    kind: str
+    kind: ChurnKind
     folds: Codes
     fold_cards: tuple[Scorecard, ...]
     held_out: Floats
@@ -43,7 +42,7 @@ class ChurnFit:
 
 @dataclass(frozen=True)
 class _Recipe:
-    words: str
+    kind: ChurnKind
     fit: Callable[[pl.DataFrame, Effort], Scorecard]
     fold_cards: Iterable[Scorecard]
     """Made only as they are asked for."""
@@ -67,7 +66,7 @@ def fit_churn(
             return recipe.fit(rows, QUICK)
 
     held_out = probability(held_out_scores(cards, frame, folds))
-    return ChurnFit(card, recipe.words, folds, tuple(cards), held_out, refit)
+    return ChurnFit(card, recipe.kind, folds, tuple(cards), held_out, refit)
 
 
 def _choose_recipe(
@@ -82,10 +81,10 @@ def _choose_recipe(
         boosters = [Booster(one.learned, inputs) for one in splits]
         trees, _ = grow_while_it_helps(boosters, [one.held for one in splits])
         cards = (booster.card(trees) for booster in boosters)
-        return _Recipe("boosted trees", lambda rows, _: Booster(rows, inputs).grow(trees).card(trees), cards)
+        return _Recipe("trees", lambda rows, _: Booster(rows, inputs).grow(trees).card(trees), cards)
     progress("Fitting logistic regression")
     cards = (fit_logistic(one.learned, inputs) for one in splits)
-    return _Recipe("logistic regression", lambda rows, _: fit_logistic(rows, inputs), cards)
+    return _Recipe("logistic", lambda rows, _: fit_logistic(rows, inputs), cards)
 
 
 def _blended(splits: Sequence[Split], inputs: Sequence[str], derived: Sequence[Derived], progress: Progress) -> _Recipe:
@@ -105,9 +104,14 @@ def _blended(splits: Sequence[Split], inputs: Sequence[str], derived: Sequence[D
             return stack.blend(rows, [rules, Scorecard(intercept=0)])
         return stack.blend(rows, [rules, (booster or Booster(rows, inputs, rules.derived)).grow(trees).card(trees)])
 
-    used = [name for name, weight in zip(_MEMBERS, stack.weights, strict=True) if weight]
     return _Recipe(
-        listed(used) or "the base rate alone",
+        _kind_of_blend(*stack.weights),
         lambda rows, effort: blend(rows, fit_rules(rows, inputs, derived, effort)),
         map(blend, (one.learned for one in splits), rule_cards, boosters),
     )
+
+
+def _kind_of_blend(rules_weight: float, trees_weight: float) -> ChurnKind:
+    if rules_weight:
+        return "rules_and_trees" if trees_weight else "rules"
+    return "trees" if trees_weight else "base_rate"

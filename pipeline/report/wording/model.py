@@ -5,6 +5,7 @@ _LEVEL = (
     "{low:.2f} to {high:.2f}), our calls allowed for. "
 )
 _MARGIN = "AUC {value:+.3f} (95% interval {low:+.3f} to {high:+.3f}) on customers new to both."
+_WON = "It learned from the outcomes of the customers in {origin}, and beat the present one: "
 
 SENTENCES = {
     "model.weak": "The model trained on {trained_on} is no better than chance: AUC {value:.2f} (95% interval "
@@ -52,9 +53,10 @@ SENTENCES = {
     "retraining.failed": "Training a challenger failed with {error}. The present model stays.",
     "retraining.lost": "A challenger trained on {tried_on} was not clearly better: " + _MARGIN,
     "retraining.promoted": "The retrained model {model} takes over next week.",
-    "retraining.ranks_better": "It learned from {origin}, and beat the present one: " + _MARGIN,
-    "retraining.fits_better": "It learned from {origin}, and beat the present one: its risks are nearer the truth, "
-    "with a log loss {loss_cut:.1%} lower, and " + _MARGIN,
+    "retraining.ranks_better": _WON + _MARGIN,
+    "retraining.fits_better": _WON
+    + "its risks are nearer the truth, with a log loss {loss_cut:.1%} lower, and "
+    + _MARGIN,
     "retraining.recalibrated": "The cancellations show {level:.2f} times as many leavers as the model expected, so "
     "its history did not show the real level. From next week, model {model} gives the same ranking at that level.",
     "retraining.roll_back": "`callsheet models --use {model}` rolls back.",
