@@ -8,6 +8,7 @@ from config.data import Source
 from config.settings import Settings
 from pipeline.features.as_of import customers_as_of
 from pipeline.features.date_columns import DateColumns
+from pipeline.features.monthly_bill import with_monthly_bill
 from pipeline.features.past.stacking import stacked
 from pipeline.features.schema import Cleaning
 from pipeline.models.model import Model
@@ -17,12 +18,14 @@ from pipeline.sources.table import Table
 
 
 def open_source(source: Source, settings: Settings, scratch: Path, as_of: date | None = None) -> Table:
-    return open_table(source, settings.data, settings.folder, scratch, as_of=as_of, wanted=_wanted(settings))
+    table = open_table(source, settings.data, settings.folder, scratch, as_of=as_of, wanted=_wanted(settings))
+    return with_monthly_bill(table, settings.columns)
 
 
 def open_snapshots(source: Source, settings: Settings, scratch: Path, as_of: date) -> list[Table]:
     """One table for each date in the source's names up to `as_of`, oldest first; or else its one table."""
-    return open_dated(source, settings.data, settings.folder, scratch, as_of=as_of, wanted=_wanted(settings))
+    tables = open_dated(source, settings.data, settings.folder, scratch, as_of=as_of, wanted=_wanted(settings))
+    return [with_monthly_bill(table, settings.columns) for table in tables]
 
 
 def open_past(settings: Settings, scratch: Path, as_of: date) -> tuple[Table, str] | None:
