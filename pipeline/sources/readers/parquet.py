@@ -20,6 +20,8 @@ from pipeline.sources.stores import Watch, hash_files
 from pipeline.sources.table import FAULTS, Rows, Span
 
 PARTITION_ROWS = 350_000
+BULK_CELLS = 8_000_000
+"""Larger partitions cut fewer row groups in two, each of which is then decoded twice."""
 _ROW = "__row in file"
 
 
@@ -68,8 +70,8 @@ class ParquetPart:
         return Rows(frame, FAULTS.to_frame())
 
 
-def open_parquet(files: Sequence[ParquetPart], fingerprint: str) -> Contents:
-    """The files are parts of one table, so they must have the same columns."""
+def open_parquet(files: Sequence[ParquetPart], fingerprint: str, *, in_bulk: bool = False) -> Contents:
+    """The files are parts of one table, so they must have the same columns. `in_bulk` is as in `Request`."""
     parts: list[ParquetPart] = []
     columns: list[str] = []
     texts: set[str] = set()
@@ -82,7 +84,8 @@ def open_parquet(files: Sequence[ParquetPart], fingerprint: str) -> Contents:
         columns = columns or own
         check_same_columns(file.file, own, files[0].file, columns)
         texts.update(name for name in own if stored[name] in (pl.String, pl.Categorical, pl.Enum))
-        count = -(-rows // PARTITION_ROWS)
+        most_rows = max(PARTITION_ROWS, BULK_CELLS // max(len(own), 1)) if in_bulk else PARTITION_ROWS
+        count = -(-rows // most_rows)
         cuts = [rows * each // count for each in range(count)] + [rows]
         parts += [replace(file, start=start, rows=end - start) for start, end in pairwise(cuts)]
     parts = parts or [files[0]]
