@@ -38,6 +38,8 @@ FOLD = "__fold"
 DATE = "date"
 STARTED = "__started"
 """The day on which the customer began (Date), where the snapshot says."""
+NOTICE = "__notice"
+"""Whether the snapshot shows that the customer has cancelled, and is still served (Boolean)."""
 
 ACCOUNT = "__account"
 """The hash of the account's id (UInt64). A customer with none is an account by themselves, and this is their KEY."""

@@ -6,13 +6,14 @@ import polars as pl
 
 from config.columns import Columns
 from config.errors import InputError
-from pipeline.core.columns import ID, KEY, LEFT, LINE, STARTED
+from pipeline.core.columns import ID, KEY, LEFT, LINE, NOTICE, STARTED
 from pipeline.core.ids import ROUNDED
 from pipeline.core.keys import id_keys
 from pipeline.features.cells import Faults, as_text, clean_category, clean_number, per_value
 from pipeline.features.date_columns import DateColumns
 from pipeline.features.formulas import evaluate_formula
 from pipeline.features.labels import read_labels
+from pipeline.features.notices import notice_columns, on_notice
 from pipeline.features.schema import Category, Cleaning, Number
 from pipeline.sources.names import find_column, quoted, require_column
 from pipeline.sources.numbers import NULL_SPELLINGS, means_no_number
@@ -51,12 +52,14 @@ class Cleaner:
 
         roles = dict.fromkeys(self._shown, "listed in columns.show")
         roles |= {column.name: "an input of the model" for column in cleaning.columns if column.formula is None}
-        roles |= {column.name: "read by costs.lost_customer" for column in extras}
+        roles |= {column.name: "read by a formula in the settings" for column in extras}
         roles |= {columns.id: "the customer's id, columns.id"} if columns.id else {}
         self._found = _match(table, roles, optional=(columns.id, cleaning.bill) if scoring_only else ())
         self._texts = {
             name: require_column(table, column, "named in the settings") for name, column in (texts or {}).items()
         }
+        self._notices = {f"{NOTICE} {name}": name for name in ([] if scoring_only else notice_columns(table, columns))}
+        self._texts |= self._notices
         self._has_starts, self._dates = columns.started is not None, DateColumns.of(table, columns)
         self._id = self._found.get(columns.id or "")
         self._label = find_column(table.columns, columns.churned) if columns.churned else None
@@ -85,6 +88,9 @@ class Cleaner:
             *(as_text(raw[self._found[name]]).alias(name) for name in self._shown),
             *(raw[name] for name in (*self._texts, *[STARTED] * self._has_starts)),
         )
+        if self._notices:
+            notices = [raw[typed].alias(name) for typed, name in self._notices.items()]
+            frame = frame.with_columns(on_notice(notices, raw.get_column(STARTED, default=None)).alias(NOTICE))
 
         unread = read.faults
         if unread.height:

@@ -16,6 +16,7 @@ from pipeline.core.columns import (
     ID,
     KEY,
     LEFT,
+    NOTICE,
     STARTED,
     TEAM,
 )
@@ -56,7 +57,7 @@ def describe_lines(scored: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         (scored[KEY] if accounts is None else account_keys(accounts, scored[KEY])).alias(ACCOUNT),
         team.alias(TEAM),
         (scored[LEFT].fill_null(False) | held["left"]).alias(LEFT_NOW),
-        held["on_notice"].alias(ON_NOTICE),
+        (held["on_notice"] | scored.get_column(NOTICE, default=False)).alias(ON_NOTICE),
         held["do_not_call"].alias(REFUSED),
         held["cooldown"].alias(COOLING),
         held["call_back"].alias(CALL_BACK),
