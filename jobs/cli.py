@@ -155,10 +155,9 @@ def run(
     """The weekly job. It trains first if there is no model."""
     logs.set_up(json, verbose or dry_run)
     one_thread_a_process()
-    from jobs.workers.executors import preload_workers
+    from jobs.workers.starting import start_run
 
-    preload_workers()
-    settings = _settings(config)
+    settings = start_run(config)
     from jobs.delivery.heartbeat import UndeliveredError, signalling
     from jobs.weekly import Options, run_week
     from pipeline.engine.gates import GATES

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from jobs.workers.executors import print_pdf
+from jobs.workers.printer import print_pdf
 from pipeline.core.messages import Alert
 from pipeline.report.pdf import PdfUnavailableError
 

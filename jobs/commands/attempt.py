@@ -8,10 +8,10 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from config.errors import CallsheetError
-from config.loading import load_settings
 from jobs import logs
 from jobs.delivery.redaction import plain_cause
-from jobs.workers.executors import STOP_SIGNALS, preload_workers
+from jobs.workers.executors import STOP_SIGNALS
+from jobs.workers.starting import start_run
 from jobs.workers.tuning import one_thread_a_process, tune_process
 
 LONGEST_RUN_HOURS = 12
@@ -48,10 +48,10 @@ def _run(config: Path, as_of: date, log_choices: tuple[bool, bool], outbox: Conn
     one_thread_a_process()
     logs.set_up(*log_choices)
     try:
-        preload_workers()
+        settings = start_run(config)
         from jobs.weekly import Options, run_week
 
-        outbox.send(run_week(load_settings(config), Options(as_of=as_of)).pending)
+        outbox.send(run_week(settings, Options(as_of=as_of)).pending)
     except CallsheetError as fault:
         outbox.send(fault)
     except Exception as fault:
