@@ -9,6 +9,8 @@ from jobs.store.week import WeekFolder
 
 def deliver(week: WeekFolder, settings: Settings, *, dry_run: bool = False) -> list[str]:
     """Sends only what is missing, and returns what still is, with the causes. A dry run writes mail to `mail/`."""
+    if not settings.email and any(team.agents for team in settings.teams.values()):
+        log.warning("The teams' lists are not mailed to their agents, because the settings have no [email] table.")
     try:
         owed = owed_for(week, settings)
     except (CallsheetError, OSError) as fault:

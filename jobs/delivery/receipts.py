@@ -88,7 +88,7 @@ class DeliveryLog:
         if self._topic == "database":
             return (f"{output.public_database} ({output.table_prefix}*)",) if output.database else ()
         if team:
-            return self._settings.teams[team].agents
+            return self._settings.teams[team].agents if email else ()
         if self._topic == "report":
             return email.managers if email else ()
         if self._topic == "calling_list":
