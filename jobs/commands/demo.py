@@ -5,6 +5,7 @@ from pathlib import Path
 
 from jobs.commands.rehearsal import Rehearsal
 from jobs.learning.training import train
+from jobs.learning.workers import preload_training
 from jobs.logs import log, progress
 from pipeline.simulation.records import RecordedWorld
 from pipeline.simulation.responses import THREE_OFFERS
@@ -35,6 +36,7 @@ def demo(folder: Path) -> None:
     world = RecordedWorld(_CUSTOMERS, _SEED, start, _SAVE_RATES)
     rehearsal = Rehearsal.begin(folder, world, _SETTINGS)
     log.info("A simulated carrier with %s customers, over %s weeks.", f"{_CUSTOMERS:,}", _WEEKS)
+    preload_training(rehearsal.settings)
     rehearsal.export()
     train(rehearsal.settings, start)
     with progress("Rehearsing", _WEEKS - 1) as step:

@@ -11,7 +11,6 @@ from pipeline.features.date_columns import DateColumns
 from pipeline.features.monthly_bill import with_monthly_bill
 from pipeline.features.past.stacking import stacked
 from pipeline.features.schema import Cleaning
-from pipeline.models.model import Model
 from pipeline.sources.names import find_column
 from pipeline.sources.opening import open_dated, open_table
 from pipeline.sources.table import Table
@@ -42,14 +41,13 @@ def _wanted(settings: Settings) -> list[str]:
 
 
 def open_customers(
-    settings: Settings, model: Model | Cleaning | None, scratch: Path, as_of: date, table: Table | None = None
+    settings: Settings, cleaning: Cleaning | None, scratch: Path, as_of: date, table: Table | None = None
 ) -> Table:
     """The customers as of a date, with every column that the model needs worked out.
 
-    `table` is the snapshot, or a file to score, if it is already open. With no model, only the rows are chosen.
+    `table` is the snapshot, or a file to score, if it is already open. With no cleaning, only the rows are chosen.
     """
     table = table or open_source(settings.data.snapshots, settings, scratch, as_of)
-    cleaning = model.cleaning if isinstance(model, Model) else model
     inputs, origin = (cleaning.dates, cleaning.origin) if cleaning else ((), None)
     true_on = origin.true_on if origin and origin.fingerprint == table.fingerprint else None
     customers = customers_as_of(table, settings.columns, as_of, inputs, true_on)

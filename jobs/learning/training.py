@@ -1,7 +1,8 @@
-"""`callsheet train`: fit the models, store them with their report, and make them the current ones."""
+"""Fits the models, stores them with their report, and makes them the current ones."""
 
 import shutil
 from collections.abc import Callable
+from concurrent.futures import Executor
 from datetime import date
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from config.settings import Settings
 from jobs.inputs.history import load_history
 from jobs.inputs.pricing import load_pricing
 from jobs.inputs.sources import open_customers
+from jobs.learning.workers import training_executor
 from jobs.logs import log, progress
 from jobs.pages import write_page
 from jobs.store.files import publish_folder
@@ -18,6 +20,7 @@ from jobs.store.workspace import ModelCard, StoredModel, Workspace
 from pipeline.core.arrays import Floats
 from pipeline.core.columns import RISK
 from pipeline.features.profiling.kinds import UNUSABLE
+from pipeline.models.fitting.executors import IN_PROCESS
 from pipeline.models.model import Model
 from pipeline.models.recalibration import recalibrated
 from pipeline.models.training import TRAINING_STEPS, Trained, train_model
@@ -32,18 +35,13 @@ from pipeline.sources.names import quoted
 def train(settings: Settings, as_of: date) -> StoredModel:
     workspace = Workspace(settings)
     check_look(settings)
-    with workspace.lock():
-        stored = fit_and_store(workspace, as_of, report=True)
+    with workspace.lock(), training_executor(settings) as executor:
+        stored = fit_and_store(workspace, as_of, report=True, executor=executor)
         workspace.use(stored.path.name)
     return stored
 
 
-def train_as_of(settings: Settings, scratch: Path, as_of: date) -> Trained:
-    """The model that could have been trained on that day. Nothing is stored."""
-    return train_model(load_history(settings, scratch, as_of), settings, as_of, lambda _: None)
-
-
-def fit_and_store(workspace: Workspace, as_of: date, *, report: bool) -> StoredModel:
+def fit_and_store(workspace: Workspace, as_of: date, *, report: bool, executor: Executor = IN_PROCESS) -> StoredModel:
     settings = workspace.settings
     with workspace.scratch() as scratch, progress("Training", TRAINING_STEPS + EVALUATION_STEPS + 2) as step:
         step("Reading the history")
@@ -57,7 +55,7 @@ def fit_and_store(workspace: Workspace, as_of: date, *, report: bool) -> StoredM
             (log.info if column.reason in UNUSABLE and not column.leak else log.warning)(
                 "Left out %r: %s", column.column, why_left_out(column)
             )
-        stored = store_model(workspace, train_model(history, settings, as_of, step), report, step)
+        stored = store_model(workspace, train_model(history, settings, as_of, step, executor), report, step, executor)
     facts = stored.facts
     log.info("Trained model %s (%s) on %s customers.", facts.id, facts.kind, f"{facts.history_rows:,}")
     log.info("Held-out AUC %.3f (%.3f to %.3f).", facts.baseline.value, facts.baseline.low, facts.baseline.high)
@@ -87,6 +85,7 @@ def store_model(
     trained: Trained,
     report: bool,
     step: Callable[[str], None] = lambda _: None,
+    executor: Executor = IN_PROCESS,
 ) -> StoredModel:
     """Stores a model without making it the current one. Its id comes from its content."""
     settings, model = workspace.settings, trained.model
@@ -97,7 +96,7 @@ def store_model(
         if report:
             pricing = load_pricing(settings, staged, lambda: open_customers(settings, None, scratch, model.trained_on))
             terms, loss = typical_terms(pricing, trained.frame.with_columns(trained.inputs[RISK]))
-            evaluation = evaluate(trained, terms, loss, step)
+            evaluation = evaluate(trained, terms, loss, step, executor)
             step("Writing the report")
             if missing := write_page(staged.path / "report.html", model_html(model, evaluation, settings)):
                 log.warning(missing.message)

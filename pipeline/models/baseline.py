@@ -1,6 +1,7 @@
 """The AUC that a model is held to, and what a suspiciously good one rests on."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from datetime import date
 
 import numpy as np
@@ -12,9 +13,10 @@ from pipeline.core.metrics import auc_estimate
 from pipeline.core.record import Estimate
 from pipeline.features.past.outcomes import LEAST_OF_EACH
 from pipeline.features.schema import AS_OF
-from pipeline.models.evaluation.learning import permutation_importance
-from pipeline.models.fitting.churn import ChurnFit
+from pipeline.models.evaluation.importance import permutation_importance
 from pipeline.models.fitting.clusters import clusters
+from pipeline.models.fitting.executors import on_one_thread
+from pipeline.models.fitting.validation import Validation
 from pipeline.models.scorer import Scorer
 
 LATER_SHARE = 1 / 3
@@ -26,7 +28,7 @@ LEAST_IMPORTANCE = 0.2
 MOST_SHUFFLED = 5_000
 
 
-def measure_baseline(frame: pl.DataFrame, churn: ChurnFit) -> tuple[Estimate, date | None]:
+def measure_baseline(frame: pl.DataFrame, churn: Validation, executor: Executor) -> tuple[Estimate, date | None]:
     """Out-of-time validation, with the first date that was judged; with one date, plain cross-validation.
 
     Each fold's later rows are scored by a model that was fitted to the earlier rows of the other folds.
@@ -36,10 +38,11 @@ def measure_baseline(frame: pl.DataFrame, churn: ChurnFit) -> tuple[Estimate, da
         return _estimate(churn.held_out, frame), None
     is_later = (frame[AS_OF] >= split).to_numpy()
     scores = np.empty(frame.height)
-    for fold in np.unique(churn.folds):
+    earlier = [frame.filter(~is_later & (churn.folds != fold)) for fold in range(len(churn.fold_cards))]
+    fits = [executor.submit(on_one_thread, churn.recipe.fit, rows) for rows in earlier]
+    for fold, fit in enumerate(fits):
         judged: Flags = is_later & (churn.folds == fold)
-        card = churn.refit(frame.filter(~is_later & (churn.folds != fold)))
-        scores[judged] = Scorer(card).score(frame.filter(judged))
+        scores[judged] = Scorer(fit.result()).score(frame.filter(judged))
     return _estimate(scores[is_later], frame.filter(is_later)), split
 
 
@@ -59,7 +62,7 @@ def _estimate(scores: Floats, rows: pl.DataFrame) -> Estimate:
     return auc_estimate(scores, rows[LEFT].to_numpy(), rows[WEIGHT].to_numpy(), clusters(rows))
 
 
-def main_inputs(frame: pl.DataFrame, churn: ChurnFit, inputs: Sequence[str], baseline: Estimate) -> tuple[str, ...]:
+def main_inputs(frame: pl.DataFrame, churn: Validation, inputs: Sequence[str], baseline: Estimate) -> tuple[str, ...]:
     """By permutation importance, and only for a near-perfect model."""
     if baseline.value < NEAR_PERFECT:
         return ()

@@ -46,12 +46,12 @@ def candidates(column: Number | Category, values: pl.Series) -> list[Condition]:
 
 def round_cuts(values: pl.Series, windows: Floats = _WINDOWS) -> list[float]:
     """Thresholds that a person would choose, spread over the values, each with customers on both sides."""
-    known = values.drop_nulls().to_numpy()
+    known = np.sort(values.drop_nulls().to_numpy())
     if not len(known):
         return []
     edges = np.quantile(known, windows, method="inverted_cdf").tolist()
     cuts = {_roundest(low, high) for low, high in pairwise(edges)}
-    return sorted(cut for cut in cuts if known.min() <= cut < known.max())
+    return sorted(cut for cut in cuts if known[0] <= cut < known[-1])
 
 
 def _roundest(low: float, high: float) -> float:

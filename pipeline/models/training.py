@@ -1,22 +1,26 @@
 """Fits everything that a model holds, from a clean history."""
 
-from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from datetime import date
 
-import numpy as np
 import polars as pl
 
 from config.settings import Settings
 from pipeline.core.columns import EXPECTED_BILL, FOLD, KEY, LEFT, OFFER, RISK, ROW, WEIGHT
 from pipeline.core.frames import Arrays
 from pipeline.core.keys import draw
+from pipeline.core.record import Estimate
 from pipeline.features.history import History
+from pipeline.features.past.outcomes import churn_rate
 from pipeline.features.profiling.learning import LEAST_BILLS
 from pipeline.features.schema import AS_OF, GROUP
 from pipeline.models.baseline import main_inputs, measure_baseline
 from pipeline.models.fitting.bills import SEARCHED, BillFit, fit_bills
-from pipeline.models.fitting.churn import CHURN_STEPS, ChurnFit, fit_churn
+from pipeline.models.fitting.churn import CHURN_STEPS, ChurnFit, Progress, fit_churn
+from pipeline.models.fitting.executors import IN_PROCESS, on_one_thread
+from pipeline.models.fitting.risk_bands import with_risk_bands
+from pipeline.models.fitting.validation import Validation, cross_validate
 from pipeline.models.model import Model
 from pipeline.models.predictor import Predictor, row_identity, with_bill_filled
 from pipeline.models.scorer import Scorer
@@ -25,6 +29,19 @@ from pipeline.models.survival import Survival, fit_survival
 
 TRAINING_STEPS = CHURN_STEPS + 2
 MOST_EXPERIMENT_ROWS = 100_000
+_UNMEASURED = Estimate(value=0.5, low=0.0, high=1.0)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """Like `Trained`, before cross-validation: the model has no id, fold cards or baseline, and gives no reasons."""
+
+    model: Model
+    frame: pl.DataFrame
+    inputs: pl.DataFrame
+    churn: ChurnFit
+    bills: BillFit | None
+    survival: Survival | None
 
 
 @dataclass(frozen=True)
@@ -34,7 +51,7 @@ class Trained:
     """The rows that the churn model was fitted on, missing bills filled in."""
     inputs: pl.DataFrame
     """The same rows as they were cleaned, with ROW, FOLD and out-of-fold RISK, and no id."""
-    churn: ChurnFit
+    churn: Validation
     bills: BillFit | None
     survival: Survival | None
     experiment: pl.DataFrame | None = None
@@ -46,7 +63,8 @@ class Trained:
         return self.frame.select(pl.selectors.starts_with(GROUP)).rename(lambda name: name.removeprefix(GROUP))
 
 
-def train_model(history: History, settings: Settings, as_of: date, progress: Callable[[str], None]) -> Trained:
+def fit_model(history: History, settings: Settings, as_of: date, progress: Progress, executor: Executor) -> Fitted:
+    """All that scoring other customers takes."""
     cleaning, horizon_days = history.cleaning, settings.model.horizon_days
     rows = history.frame.with_columns(pl.Series(ROW, row_identity(Arrays(history.frame), cleaning, history.has_ids)))
     if not history.has_ids and not history.dated:
@@ -59,38 +77,54 @@ def train_model(history: History, settings: Settings, as_of: date, progress: Cal
     expected = [pl.Series(EXPECTED_BILL, Scorer(bills.model.card).score(rows))] if bills else []
     frame = with_bill_filled(rows.with_columns(expected), cleaning)
     prices = bills.model.card if bills and bills.model.kind == SEARCHED else None
-    churn = fit_churn(frame, cleaning, settings.model.churn, progress, prices)
-    baseline, judged_from = measure_baseline(frame, churn)
-
-    progress("Finding segments")
-    segments = find_segments(frame, cleaning)
-    survival = fit_survival(frame, cleaning, segments, horizon_days)
-    left, weights = frame[LEFT].to_numpy(), frame[WEIGHT].to_numpy()
-    unnamed = Model(
+    segments = executor.submit(on_one_thread, find_segments, frame, cleaning)
+    churn = fit_churn(frame, cleaning, settings.model.churn, progress, prices, executor)
+    survival = fit_survival(frame, cleaning, segments.result(), horizon_days)
+    model = Model(
         id="",
         trained_on=as_of,
         origin=history.name,
         horizon_days=horizon_days,
         has_ids=history.has_ids,
         history_rows=frame[KEY].n_unique() if history.dated else frame.height,
-        churn_rate=float(np.average(left, weights=weights)),
+        churn_rate=churn_rate(frame),
         cleaning=cleaning,
-        churn_kind=churn.kind,
+        churn_kind=churn.recipe.kind,
         churn=churn.card,
-        fold_cards=churn.fold_cards,
-        baseline=baseline,
+        fold_cards=(),
+        baseline=_UNMEASURED,
         bills=bills.model if bills else None,
-        segments=survival.segments if survival else segments,
+        segments=survival.segments if survival else segments.result(),
         remaining_months=survival.months if survival else None,
         period_known=history.period_known,
-        judged_from=judged_from,
-        rests_on=main_inputs(frame, churn, cleaning.churn_inputs, baseline),
     )
-    inputs = rows.select(KEY, ROW, LEFT, WEIGHT, *(pl.selectors.by_name(one.name) for one in cleaning.columns))
+    inputs = rows.select(KEY, ROW, LEFT, WEIGHT, *(rows[one.name] for one in cleaning.columns))
     inputs = inputs.with_columns(rows[AS_OF]) if history.dated else inputs
-    inputs = inputs.with_columns(pl.Series(FOLD, churn.folds, pl.Int8), pl.Series(RISK, churn.held_out))
-    model = unnamed.named()
-    return Trained(model, frame, inputs, churn, bills, survival, _experiment(model, inputs, history.treated))
+    return Fitted(model, frame, inputs, churn, bills, survival)
+
+
+def train_model(
+    history: History, settings: Settings, as_of: date, progress: Progress, executor: Executor = IN_PROCESS
+) -> Trained:
+    """The fitted model with its fold cards, its baseline and the figures behind its reasons."""
+    fitted = fit_model(history, settings, as_of, progress, executor)
+    frame, cleaning = fitted.frame, history.cleaning
+
+    progress("Cross-validating")
+    churn = cross_validate(frame, fitted.churn, executor)
+    baseline, judged_from = measure_baseline(frame, churn, executor)
+    card, *fold_cards = with_risk_bands([fitted.model.churn, *churn.fold_cards], frame, cleaning)
+    measured = {
+        "churn": card,
+        "fold_cards": tuple(fold_cards),
+        "baseline": baseline,
+        "judged_from": judged_from,
+        "rests_on": main_inputs(frame, churn, cleaning.churn_inputs, baseline),
+    }
+    model = fitted.model.model_copy(update=measured).named()
+    inputs = fitted.inputs.with_columns(pl.Series(FOLD, churn.folds, pl.Int8), pl.Series(RISK, churn.held_out))
+    experiment = _experiment(model, inputs, history.treated)
+    return Trained(model, frame, inputs, churn, fitted.bills, fitted.survival, experiment)
 
 
 def _experiment(model: Model, untreated: pl.DataFrame, treated: pl.DataFrame) -> pl.DataFrame | None:

@@ -77,7 +77,7 @@ def judge(day: date, scored: pl.DataFrame, training: pl.DataFrame, cleaning: Cle
     )
 
 
-def judge_calls(scored: pl.DataFrame, pricing: Pricing, limits: Calling) -> Calls:
+def calls_made(scored: pl.DataFrame, pricing: Pricing, limits: Calling) -> Calls:
     """On the average terms of the best offer, within the capacity and the budget."""
     (terms, loss), left = typical_terms(pricing, scored), scored[LEFT].to_numpy()
     foreseen = expected_gain(scored[RISK].to_numpy() * loss, terms)

@@ -1,6 +1,7 @@
 """Every figure of the model report, from predictions for customers that the predicting model never saw."""
 
 from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import replace
 
 import numpy as np
@@ -11,9 +12,11 @@ from pipeline.core.columns import KEY, LEFT, WEIGHT
 from pipeline.core.metrics import CalibrationBin, calibration_bins
 from pipeline.core.record import Record
 from pipeline.models.evaluation.bills import BillAccuracy, judge_bills
+from pipeline.models.evaluation.importance import Importance, permutation_importance
 from pipeline.models.evaluation.leaderboard import Leaderboard, compare_methods
-from pipeline.models.evaluation.learning import Importance, Learning, judge_learning, permutation_importance
+from pipeline.models.evaluation.learning import Learning, judge_learning
 from pipeline.models.fitting.clusters import repeated_customers
+from pipeline.models.fitting.executors import IN_PROCESS, on_one_thread
 from pipeline.models.fitting.folds import sample_rows
 from pipeline.models.survival import RetentionCurves
 from pipeline.models.training import Trained
@@ -51,15 +54,17 @@ class Evaluation(Record):
         return misses <= 2 or self.calibration_error < 0.02
 
 
-def evaluate(trained: Trained, terms: Terms, loss: Floats, progress: Callable[[str], None]) -> Evaluation:
+def evaluate(
+    trained: Trained, terms: Terms, loss: Floats, progress: Callable[[str], None], executor: Executor = IN_PROCESS
+) -> Evaluation:
     """`loss` is each row's lost_customer. `progress` is called EVALUATION_STEPS times."""
     frame, churn, inputs = trained.frame, trained.churn, trained.model.cleaning.churn_inputs
     outcomes = Outcomes(frame[LEFT].to_numpy(), loss, frame[WEIGHT].to_numpy(), terms)
+    progress("Drawing the learning curve")
+    learning = executor.submit(on_one_thread, judge_learning, frame, churn)
     with threadpool_limits(1):
         progress("Comparing other methods")
         leaderboard = _leaderboard(trained, outcomes)
-        progress("Drawing the learning curve")
-        learning = judge_learning(frame, churn)
         progress("Weighing the inputs")
         rows = sample_rows(frame.height, max(_MOST_SHUFFLED_CELLS // len(inputs), _FEWEST_SHUFFLED))
         importance = permutation_importance(frame[rows], churn.folds[rows], churn.fold_cards, inputs)
@@ -71,7 +76,7 @@ def evaluate(trained: Trained, terms: Terms, loss: Floats, progress: Callable[[s
         calls=judge_calls(churn.held_out, outcomes, frame, trained.model.segments, trained.groups),
         calibration=calibration_bins(churn.held_out, outcomes.left, outcomes.weights),
         leaderboard=leaderboard,
-        learning=learning,
+        learning=learning.result(),
         importance=importance,
         retention=trained.survival.curves if trained.survival else None,
         bills=judge_bills(trained.bills) if trained.bills else None,

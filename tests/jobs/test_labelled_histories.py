@@ -11,11 +11,12 @@ from jobs.commands.init import init
 from jobs.commands.init_remarks import assumptions, choices
 from jobs.commands.score import score
 from jobs.commands.status import models
+from jobs.inputs.history import load_history
 from jobs.learning.model_choice import why_outdated
-from jobs.learning.training import train_as_of
 from jobs.store.workspace import Workspace
 from pipeline.core.columns import LEFT, OFFER, RISK
 from pipeline.features.profiling.protected import names_a_trait
+from pipeline.models.training import train_model
 from tests.exports import edit, history_of, set_up, stored_model
 from tests.histories import customers, learn, reasons
 from tests.weeks import MONDAY, calls, configure, run, scores
@@ -189,7 +190,7 @@ def ethnicity(random, left):
 def test_a_protected_trait_is_no_input_unless_allowed_but_is_kept_to_report_on(tmp_path):
     past = customers(Ethnicity=ethnicity)
     settings = set_up(past, tmp_path)
-    trained = train_as_of(settings, tmp_path, MONDAY)
+    trained = train_model(load_history(settings, tmp_path, MONDAY), settings, MONDAY, lambda _: None)
     assert sorted(trained.groups["Ethnicity"]) == sorted(past["Ethnicity"])
     assert "Group A" not in trained.model.model_dump_json() + str(trained.inputs.rows())
     formula = {"a": "CASE WHEN Ethnicity = 'Group A' THEN 1 ELSE 0 END"}

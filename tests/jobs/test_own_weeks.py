@@ -6,7 +6,6 @@ import pytest
 
 from config.loading import load_settings
 from jobs.inputs.history import load_history
-from jobs.learning.training import train_as_of
 from pipeline.core.columns import ID, WEIGHT
 from pipeline.features.past.outcomes import churn_rate
 from pipeline.features.schema import AS_OF
@@ -82,4 +81,4 @@ def test_once_the_history_is_gone_training_learns_from_the_uncalled_customers_of
     assert rows[AS_OF].n_unique() > 1 and rows[AS_OF].max() + timedelta(HORIZON) <= day
     assert decided(weeks[0], "call").isdisjoint(rows[ID]) and rows[WEIGHT].max() == pytest.approx(1 / 0.3)
     assert churn_rate(rows) == pytest.approx(true_rate(MONDAY), rel=0.15)
-    assert train_as_of(settings, settings.folder, day).model.origin == "runs/"
+    assert load_history(settings, settings.folder, day).name == "runs/"

@@ -1,20 +1,15 @@
-"""The learning curve, the gap between training and validation, and permutation importance."""
-
-from collections import ChainMap
-from collections.abc import Sequence
+"""The learning curve, and the gap between training and validation."""
 
 import numpy as np
 import polars as pl
 
 from pipeline.core.arrays import Codes, Flags, Floats
 from pipeline.core.columns import LEFT, WEIGHT
-from pipeline.core.frames import Arrays
 from pipeline.core.metrics import auc, auc_gain
 from pipeline.core.record import Estimate, Record
-from pipeline.models.fitting.churn import ChurnFit
 from pipeline.models.fitting.clusters import clusters
 from pipeline.models.fitting.folds import sample_rows
-from pipeline.models.scorecard import Scorecard
+from pipeline.models.fitting.validation import Validation
 from pipeline.models.scorer import Scorer
 
 _THINNINGS = (4, 1)
@@ -46,12 +41,7 @@ class Learning(Record):
         return float(np.mean([fold.unseen for fold in self.folds]))
 
 
-class Importance(Record):
-    column: str
-    auc_lost: Estimate
-
-
-def judge_learning(frame: pl.DataFrame, churn: ChurnFit) -> Learning:
+def judge_learning(frame: pl.DataFrame, churn: Validation) -> Learning:
     left, weights = frame[LEFT].to_numpy(), frame[WEIGHT].to_numpy()
 
     def some(among: Flags) -> Codes:
@@ -73,33 +63,9 @@ def judge_learning(frame: pl.DataFrame, churn: ChurnFit) -> Learning:
     judged, curve = some(is_judged), []
     for step in _THINNINGS:
         seen = np.isin(np.arange(frame.height), pool[::step])
-        scorer = Scorer(churn.refit(frame.filter(seen)))
+        scorer = Scorer(churn.recipe.fit(frame.filter(seen)))
         curve.append(fit(scorer, seen, judged, scores := scorer.score(frame[judged])))
     risks, left, weights = churn.held_out[judged], left[judged], weights[judged]
     full = Fit(rows=folds[0].rows, seen=np.mean([fold.seen for fold in folds]), unseen=auc(risks, left, weights))
     last_gain = auc_gain(risks, scores, left, weights, clusters(frame[judged]))
     return Learning(folds=tuple(folds), curve=(*curve, full), last_gain=last_gain)
-
-
-def permutation_importance(
-    frame: pl.DataFrame, folds: Codes, cards: Sequence[Scorecard], inputs: Sequence[str]
-) -> tuple[Importance, ...]:
-    """The AUC lost when an input is shuffled, each card scoring the fold that it never saw. Largest first."""
-    parts = [frame.filter(folds == fold) for fold in range(len(cards))]
-    left, weights = (pl.concat(parts)[name].to_numpy() for name in (LEFT, WEIGHT))
-    scorers, random = [Scorer(card) for card in cards], np.random.default_rng(0)
-    arrays, orders = [Arrays(part) for part in parts], [random.permutation(part.height) for part in parts]
-
-    def scores(shuffled: Sequence[str]) -> Floats:
-        by_fold = []
-        for scorer, columns, order in zip(scorers, arrays, orders, strict=True):
-            changed = ChainMap({name: columns[name][order] for name in shuffled}, columns)
-            by_fold.append(scorer.score_values(changed, len(order)))
-        return np.concatenate(by_fold)
-
-    intact, clustered = scores([]), clusters(pl.concat(parts))
-    found = [
-        Importance(column=name, auc_lost=auc_gain(intact, scores([name]), left, weights, clustered))
-        for name in sorted(inputs)
-    ]
-    return tuple(sorted(found, key=lambda each: -each.auc_lost.value))

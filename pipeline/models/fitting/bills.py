@@ -46,8 +46,8 @@ def fit_bills(frame: pl.DataFrame, cleaning: Cleaning, kind: str) -> BillFit:
     }
     if kind == "auto":
         fits[SEARCHED] = lambda rows: fit_prices(thinned(rows, _MOST_ROWS), inputs, bill)
-    splits = split(frame, deal_folds(frame, most=FEWEST_FOLDS))
-    splits = splits[: math.ceil(_ENOUGH_HELD_OUT / splits[0].held.height)]
+    folds = deal_folds(frame, most=FEWEST_FOLDS)
+    splits = split(frame, folds, most=math.ceil(_ENOUGH_HELD_OUT / (folds == 0).sum()))
     actual, weights = (pl.concat(one.held[name] for one in splits).to_numpy() for name in (bill, WEIGHT))
     with threadpool_limits(1):
         cards = {name: [fit(one.learned) for one in splits] for name, fit in fits.items()}

@@ -29,7 +29,7 @@ Product = tuple[float, Mapping[int, Floats]]
 
 def bin_inputs(frame: pl.DataFrame, names: Iterable[str]) -> list[Binned]:
     """The inputs that vary, in order of name."""
-    axes = [level_axis(frame[name]) if frame.schema[name] == pl.Enum else _cut(frame[name]) for name in sorted(names)]
+    axes = [level_axis(frame[name]) if frame[name].dtype == pl.Enum else _cut(frame[name]) for name in sorted(names)]
     return [one for one in (Binned(axis, slots(axis, frame)) for axis in axes) if np.ptp(one.slots)]
 
 
@@ -40,8 +40,8 @@ def level_axis(column: pl.Series) -> CategoryAxis:
 
 
 def _cut(column: pl.Series) -> NumberAxis:
-    distinct = column.drop_nulls().unique().sort()
-    cuts = distinct[:-1].to_list() if len(distinct) <= len(_WINDOWS) else round_cuts(column, _WINDOWS)
+    distinct = np.unique(column.drop_nulls().to_numpy())
+    cuts = distinct[:-1].tolist() if len(distinct) <= len(_WINDOWS) else round_cuts(column, _WINDOWS)
     return NumberAxis(input=column.name, cuts=cuts)
 
 

@@ -25,7 +25,7 @@ def linear_terms(frame: pl.DataFrame, inputs: Sequence[str]) -> list[Slope | Loo
     """A unit slope for each number, with blanks at its median, and a flag for each level that occurs."""
     terms: list[Slope | Lookup] = []
     for name in sorted(inputs):
-        if isinstance(frame.schema[name], pl.Enum):
+        if isinstance(frame[name].dtype, pl.Enum):
             axis = level_axis(frame[name])
             flags = np.eye(axis.size)[np.unique(slots(axis, frame))]
             terms += [Lookup(axes=(axis,), values=flag) for flag in flags.tolist() if len(flags) > 1]

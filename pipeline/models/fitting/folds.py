@@ -31,8 +31,10 @@ def deal_folds(frame: pl.DataFrame, left: Flags | None = None, most: int = MOST_
     return place[cluster] % (most if frame.height < _PLENTY_OF_ROWS else FEWEST_FOLDS)
 
 
-def split(frame: pl.DataFrame, folds: Codes) -> list[Split]:
-    return [Split(frame.filter(folds != fold), frame.filter(folds == fold)) for fold in range(folds.max() + 1)]
+def split(frame: pl.DataFrame, folds: Codes, most: int = MOST_FOLDS) -> list[Split]:
+    """For the first folds, `most` at most."""
+    first = range(min(folds.max() + 1, most))
+    return [Split(frame.filter(folds != fold), frame.filter(folds == fold)) for fold in first]
 
 
 def case_control(frame: pl.DataFrame, enough: int, most: int) -> pl.DataFrame:

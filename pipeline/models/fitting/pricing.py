@@ -54,7 +54,7 @@ def _are_believable(frame: pl.DataFrame, inputs: Sequence[str]) -> Flags:
     """False where an input lies so far out that it would set a slope by itself."""
     believable = np.ones(frame.height, dtype=np.bool_)
     for name in inputs:
-        if frame.schema[name] != pl.Enum and frame[name].count():
+        if frame[name].dtype != pl.Enum and frame[name].count():
             values = frame[name].to_numpy()
             low, high = np.nanquantile(values, [0.02, 0.98], method="nearest")
             believable &= ~(np.abs(values - low) > 20 * (high - low)) | (low == high)

@@ -5,12 +5,12 @@ Each round screens the neighbours of the active set by a score test, and Gibbs s
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from pipeline.core.arrays import Floats
+from pipeline.core.arrays import Codes, Floats
 from pipeline.models.fitting.sampling import evidence, sample_models
 from pipeline.models.fitting.terms import Catalogue, Prior, Term, joined, stems
 
@@ -36,7 +36,8 @@ class Search:
             csr_array((np.ones(len(rows), np.float32), (one.slots, rows)), (one.axis.size, len(rows)))
             for one in catalogue.inputs
         ]
-        self._profiles = [np.array([catalogue.profiles[i] for i in own], np.float32) for own in catalogue.of_input]
+        self._own = [slice(own.start, own.stop) for own in catalogue.of_input]
+        self._profiles = [np.array(catalogue.profiles[own], np.float32) for own in self._own]
 
     def improve(self, score: Floats, gradient: Floats, curvature: Floats, sweeps: int, *, greedy: bool = False) -> None:
         """The log-likelihood is taken as quadratic about `score`, each row's fit by the terms chosen so far."""
@@ -90,15 +91,18 @@ class Search:
         if self._rounds and (catalogue.tariff or self._rounds % _ROUNDS_PER_SURVEY == 1):
             landmarks = [at for at, s in enumerate(catalogue.shapes) if s.landmark and s.kind not in ("rise", "fall")]
             starts += [(at,) for at in sorted(landmarks, key=lambda at: -prior.use[catalogue.at[at]])]
-        singles, *longer = self._extend(prior, list(dict.fromkeys(starts))[:_MOST_STEMS], gradient, curvature)
-        yield from singles
+        starts = list(dict.fromkeys(starts))[:_MOST_STEMS]
+        shapes, scores = self._extend(prior, starts, gradient, curvature)
+        yield from ((shape,) for shape in shapes[0].tolist())
 
-        new: list[Term] = []
+        new: dict[Term, None] = {}
         seen: Counter[tuple[int, ...]] = Counter()
-        for term, _ in Counter({term: score for found in longer for term, score in found.items()}).most_common():
-            seen[inputs := catalogue.inputs_of(term)] += 1
-            if seen[inputs] <= _FEW and len(new) < _MOST_NEW_TERMS:
-                new.append(term)
+        for term in _best_first(starts[1:], shapes[1:], scores[1:]):
+            if term not in new and seen[inputs := catalogue.inputs_of(term)] < _FEW:
+                new[term] = None
+                seen[inputs] += 1
+            if len(new) == _MOST_NEW_TERMS:
+                break
         yield from new
         pairs = [term for term in new if len(term) < catalogue.longest][:10]
         yield from self._best_few(prior, pairs, gradient, curvature)
@@ -113,36 +117,43 @@ class Search:
         return self._best_few(prior, list(chain(*members.values())), np.array(gradients), curvature)
 
     def _best_few(self, prior: Prior, starts: Sequence[Term], gradients: Floats, curvature: Floats) -> Iterator[Term]:
-        for found in self._extend(prior, starts, gradients, curvature) if starts else ():
-            yield from (term for term, _ in Counter(found).most_common(_FEW))
+        if not starts:
+            return
+        for stem, shapes, scores in zip(starts, *self._extend(prior, starts, gradients, curvature), strict=True):
+            yield from islice(_best_first([stem], shapes[None], scores[None]), _FEW)
 
     def _extend(
         self, prior: Prior, starts: Sequence[Term], gradients: Floats, curvature: Floats
-    ) -> list[dict[Term, float]]:
-        """For each stem, its best extension by each other input, with a rough score. Works on sums by slot."""
-        catalogue, total = self.catalogue, float(curvature.sum())
+    ) -> tuple[Codes, Floats]:
+        """By stem and input, the best shape to extend the stem with, and its rough score. Works on sums by slot."""
+        catalogue, total, count = self.catalogue, float(curvature.sum()), len(starts)
         columns = catalogue.columns(starts).astype(np.float32, copy=False)
         curved = columns * curvature.astype(np.float32)
         # A stem without a slope is 0 or 1, and so is its own square.
         sloped = np.array([catalogue.sloped[list(stem)].any() for stem in starts])
+        squared = np.where(sloped, 2 * count + sloped.cumsum() - 1, count + np.arange(count))
         summands = np.vstack(
             [columns * gradients.astype(np.float32), curved, columns[sloped] * curved[sloped]]
         ).T.copy()
-        is_empty, of_stems = np.array([not stem for stem in starts]), np.array([prior.of_stem(stem) for stem in starts])
-        barred = np.array([not catalogue.may_slope(stem) for stem in starts])
-        taken = [catalogue.inputs_of(stem) for stem in starts]
-        found: list[dict[Term, float]] = [{} for _ in starts]
-        for at, (own, profiles, tally) in enumerate(
-            zip(catalogue.of_input, self._profiles, self._tallies, strict=True)
-        ):
-            gradient, first, squares = np.split(tally @ summands, [len(starts), 2 * len(starts)], axis=1)
-            second = first.copy()
-            second[:, sloped] = squares
+        is_empty = np.array([not stem for stem in starts])
+        barred = np.array([0 if catalogue.may_slope(stem) else -np.inf for stem in starts])
+        shapes, best = np.empty((count, len(self._tallies)), np.intp), np.empty((count, len(self._tallies)))
+        for at, (own, profiles, tally) in enumerate(zip(self._own, self._profiles, self._tallies, strict=True)):
+            sums = tally @ summands
+            gradient, first, second = sums[:, :count], sums[:, count : 2 * count], sums[:, squared]
             precision = np.maximum(profiles**2 @ second - (profiles @ first) ** 2 / total, 0) + 1 / self.variance
-            scores = np.where(is_empty, prior.alone[own, None], prior.combined[own, None] + of_stems)
+            scores = np.where(is_empty, prior.alone[own, None], prior.combined[own, None])
             scores += evidence(profiles @ gradient, precision, self.variance)
-            scores[np.ix_(catalogue.sloped[own], barred)] = -np.inf
-            for place, (best, score) in enumerate(zip(scores.argmax(axis=0), scores.max(axis=0).tolist(), strict=True)):
-                if at not in taken[place]:
-                    found[place][joined(starts[place], own[best])] = score
-        return found
+            scores[catalogue.sloped[own]] += barred
+            shapes[:, at], best[:, at] = own.start + scores.argmax(axis=0), scores.max(axis=0)
+        for place, stem in enumerate(starts):
+            best[place] += prior.of_stem(stem) if stem else 0
+            best[place, list(catalogue.inputs_of(stem))] = -np.inf
+        return shapes, best
+
+
+def _best_first(starts: Sequence[Term], shapes: Codes, scores: Floats) -> Iterator[Term]:
+    """The extended stems, without those that are impossible."""
+    order = np.argsort(-scores, axis=None, kind="stable")[: np.isfinite(scores).sum()]
+    for place, at in zip(*np.unravel_index(order, scores.shape), strict=True):
+        yield joined(starts[place], int(shapes[place, at]))

@@ -3,9 +3,10 @@
 Each kind has a prior weight as a whole term and another as a factor, and its shapes share those weights.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -37,8 +38,7 @@ _FAR_FROM_ZERO, _LINE_SPAN = 30, 3
 """In standard deviations. A line far from zero is centred, or it would be hard to tell from the intercept."""
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     at: int
     """The input's position."""
     kind: Kind
@@ -60,22 +60,29 @@ class Shape:
     def is_sloped(self) -> bool:
         return self.kind in ("line", "rise", "fall")
 
-    def __call__(self, values: Floats) -> Floats:
-        beyond = np.where(np.isnan(values), self.fill, values) - self.knot
-        match self.kind:
-            case "line":
-                return beyond / self.span
-            case "rise" | "fall":
-                return np.maximum(beyond if self.kind == "rise" else -beyond, 0) / self.span
-            case "is" | "is not":
-                inside = (beyond == 0) == (self.kind == "is")
-            case "over" | "up to":
-                inside = (beyond > 0) == (self.kind == "over")
-            case "within":
-                inside = (beyond > 0) & (beyond <= self.span)
-            case "blank":
-                inside = np.isnan(values)
-        return np.where(inside, 1.0, 0.0)
+
+def profiles_of(shapes: Sequence[Shape], values: Floats) -> Floats:
+    """A row for each shape, with what it makes of each value."""
+    return np.vstack([_of_one_kind(kind, list(alike), values) for kind, alike in groupby(shapes, attrgetter("kind"))])
+
+
+def _of_one_kind(kind: Kind, shapes: Sequence[Shape], values: Floats) -> Floats:
+    fill, knot, span = np.array([(one.fill, one.knot, one.span) for one in shapes]).T[:, :, None]
+    beyond = np.where(np.isnan(values), fill, values) - knot
+    match kind:
+        case "line":
+            profiles = beyond / span
+        case "rise" | "fall":
+            profiles = np.maximum(beyond if kind == "rise" else -beyond, 0) / span
+        case "is" | "is not":
+            profiles = (beyond == 0) == (kind == "is")
+        case "over" | "up to":
+            profiles = (beyond > 0) == (kind == "over")
+        case "within":
+            profiles = (beyond > 0) & (beyond <= span)
+        case "blank":
+            profiles = np.broadcast_to(np.isnan(values), beyond.shape)
+    return np.asarray(profiles, np.float64)
 
 
 def slot_values(one: Binned, column: pl.Series) -> Floats:
@@ -83,7 +90,7 @@ def slot_values(one: Binned, column: pl.Series) -> Floats:
     if not isinstance(one.axis, NumberAxis):
         return np.arange(one.axis.size, dtype=np.float64)
     counts = np.bincount(one.slots, minlength=one.axis.size)[:-1]
-    return np.append(column.drop_nulls().sort().to_numpy()[counts.cumsum() - 1 - counts // 2], np.nan)
+    return np.append(np.sort(column.drop_nulls().to_numpy())[counts.cumsum() - 1 - counts // 2], np.nan)
 
 
 def shapes_of(at: int, one: Binned, values: Floats, *, centred: bool) -> Iterator[Shape]:

@@ -41,7 +41,7 @@ def plan_column(frame: pl.DataFrame, names: Sequence[str], bill: str) -> str | N
     misses = {
         name: pl.DataFrame([frame[bill], frame[name]]).select(miss).item()
         for name in sorted(names)
-        if frame.schema[name] == pl.Enum and 1 < frame[name].n_unique() <= _MOST_PLANS
+        if frame[name].dtype == pl.Enum and 1 < frame[name].n_unique() <= _MOST_PLANS
     }
     return min(misses, key=misses.__getitem__, default=None)
 

@@ -1,7 +1,6 @@
 """Every term that a search may choose, each a product of shapes, and how plausible each is beforehand."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from pipeline.core.arrays import Floats
 from pipeline.models.fitting.binning import Binned, bin_inputs
-from pipeline.models.fitting.shapes import Shape, shapes_of, slot_values
+from pipeline.models.fitting.shapes import Shape, profiles_of, shapes_of, slot_values
 
 Term = tuple[int, ...]
 """Positions in `Catalogue.shapes`, rising, each of a different input."""
@@ -44,7 +43,7 @@ class Catalogue:
                 shapes = [shape for shape in shapes if shape.kind != "is" or shape.knot not in copies] or shapes
             self.of_input.append(range(len(self.shapes), len(self.shapes) + len(shapes)))
             self.shapes += shapes
-            self.profiles += [shape(values) for shape in shapes]
+            self.profiles += list(profiles_of(shapes, values))
         self.at = [shape.at for shape in self.shapes]
         self.sloped, self.plain = np.array([(s.is_sloped, s.plain) for s in self.shapes], bool).reshape(-1, 2).T
         with np.errstate(divide="ignore"):
@@ -80,7 +79,7 @@ class Catalogue:
     def _shape_column(self, index: int) -> Columns:
         one = self.inputs[self.at[index]]
         if self.tariff and self.sloped[index]:
-            return self.shapes[index](self.frame[one.axis.input].to_numpy())
+            return profiles_of([self.shapes[index]], self.frame[one.axis.input].to_numpy()).ravel()
         return self.profiles[index].astype(self.dtype)[one.slots]
 
     def _shapes_like(self, index: int) -> list[int]:
@@ -104,7 +103,7 @@ def _as_priced(shape: Shape, of_plan: bool) -> Shape:
     favour = 2.0 if of_plan else 1.0
     if shape.kind in ("over", "rise") and not shape.plain:
         favour = 3 if any(figure == float(f"{figure:.1g}") for figure in (shape.knot, 2 * shape.knot)) else 0.3
-    return replace(shape, alone=favour * shape.alone, combined=favour * shape.combined)
+    return shape._replace(alone=favour * shape.alone, combined=favour * shape.combined)
 
 
 def _copied_levels(one: Binned, inputs: Sequence[Binned], plan: str | None) -> set[int]:

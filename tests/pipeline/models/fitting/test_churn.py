@@ -13,6 +13,7 @@ from pipeline.models.fitting.pruning import MOST_LOSS, pruned
 from pipeline.models.fitting.rules import fit_rules
 from pipeline.models.fitting.stacking import fit_stack
 from pipeline.models.fitting.trees import Booster
+from pipeline.models.fitting.validation import cross_validate
 from pipeline.models.scorecard import Lookup, NumberAxis
 from pipeline.models.scorer import risk, with_derived
 
@@ -80,13 +81,14 @@ def test_the_automatic_model_recovers_a_rule_and_a_band_and_reports_honest_risks
     truth = frame.select(PLANTED).to_series().to_numpy()
     assert np.abs(risk(fitted.card, frame) - truth).mean() < 0.02
     assert len(steps) <= CHURN_STEPS
-    for fold, card in enumerate(fitted.fold_cards):
-        assert fitted.held_out[fitted.folds == fold] == pytest.approx(risk(card, frame.filter(fitted.folds == fold)))
+    validated = cross_validate(frame, fitted)
+    for fold, card in enumerate(validated.fold_cards):
+        assert validated.held_out[fitted.folds == fold] == pytest.approx(risk(card, frame.filter(fitted.folds == fold)))
 
     absurd = frame.with_columns(data=1e9, tenure=1e6).filter(~NORTH_WITH_TICKETS)
     assert risk(fitted.card, absurd).max() < 0.35
     for rows in (frame.head(5), frame.filter(~pl.col(LEFT)).head(40), frame.filter(LEFT).head(1)):
-        assert np.isfinite(risk(fitted.refit(rows), frame)).all()
+        assert np.isfinite(risk(fitted.recipe.fit(rows), frame)).all()
 
 
 def test_a_customer_on_four_dates_is_not_four_times_the_evidence(history_of):
@@ -104,7 +106,7 @@ def test_pure_noise_gives_about_the_base_rate_and_a_held_out_auc_near_a_half(his
     history, _ = history_of(customers(0.2, 1500))
     fitted, left = fit(history), history.frame[LEFT].to_numpy()
     assert np.abs(risk(fitted.card, history.frame) - left.mean()).mean() < 0.02
-    assert auc(fitted.held_out, left) == pytest.approx(0.5, abs=0.06)
+    assert auc(cross_validate(history.frame, fitted).held_out, left) == pytest.approx(0.5, abs=0.06)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -133,7 +135,7 @@ def test_a_tiny_history_of_one_category_without_ids_is_learned(history_of, kind)
     rows = pl.DataFrame({"plan": ["A"] * 30 + ["B"] * 70, "churned": [1] * 13 + [0] * 85 + [1] * 2})
     history, _ = history_of(rows)
     frame = history.frame.with_columns(pl.col("plan").to_physical().cast(pl.UInt64).alias(name) for name in (KEY, ROW))
-    fitted = fit(history, kind, frame)
+    fitted = cross_validate(frame, fit(history, kind, frame))
     on_a = (frame["plan"] == "A").to_numpy()
     assert fitted.held_out[on_a].mean() > 0.3 > 0.1 > fitted.held_out[~on_a].mean()
 
