@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from config.errors import InputError, NotReadyError
-from pipeline.sources.readers.json import lines
+from pipeline.sources.readers.json import flat_list, lines
 
 RECORDS = [{"id": 1001, "bill": 1.234}, {"id": "A-17", "bill": None, "plan": "Más"}, {"id": 10**22, "bill": 7}]
 ROWS = [("1001", 1.234, None), ("A-17", None, "Más"), (str(10**22), 7, None)]
@@ -118,6 +118,25 @@ def test_flat_lines_read_in_place_give_the_rows_that_python_parses(read, odd):
         with patch.object(lines, "read_flat", return_value=None):
             plain = read(text, numbers=["n"])
     assert (quick.rows, quick.lines, quick.faults) == (plain.rows, plain.lines, plain.faults)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(st.dictionaries(st.sampled_from(["a", "n"]), VALUES | st.sampled_from(["},{", "]", [], {}])), max_size=2),
+    st.sampled_from([None, 1]),
+)
+def test_a_long_list_read_as_lines_gives_the_rows_that_python_parses(read, odd, indent):
+    rows = [*({"id": number, "a": "x"} for number in range(9)), *({"id": 0} | record for record in odd), {"id": 1}]
+    text = json.dumps({"total": len(rows), "data": rows, "warnings": []}, indent=indent)
+    plain = read(text)
+    with patch.object(flat_list, "LEAST_BYTES", 0):
+        quick = read(text)
+        with pytest.raises(InputError, match="only a page"):
+            read(text.replace('"total": ', '"total": 1'))
+    quick_rows, plain_rows = (
+        [dict(zip(one.table.columns, row, strict=True)) for row in one.rows] for one in (quick, plain)
+    )
+    assert (quick_rows, quick.lines) == (plain_rows, plain.lines)
 
 
 def test_flat_lines_are_not_copied(read, tmp_path):

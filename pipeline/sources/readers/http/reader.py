@@ -13,7 +13,7 @@ from pipeline.sources.readers.files import is_json, open_file
 from pipeline.sources.readers.http.client import Client, origin
 from pipeline.sources.readers.http.completeness import Envelope, Progress, page_sizes
 from pipeline.sources.readers.http.paging import next_url, paging_headers, recognise
-from pipeline.sources.readers.json.document import or_no_rows, read_page
+from pipeline.sources.readers.json.document import or_no_rows, read_page, read_text
 from pipeline.sources.readers.json.reader import is_json_lines
 from pipeline.sources.readers.parquet import open_frames
 from pipeline.sources.stores import hash_files
@@ -71,7 +71,7 @@ def _documents(pages: _Pages, request: Request) -> Iterator[pl.DataFrame]:
     key, has_more = None, True
     while has_more:
         body = pages.reply.body
-        page = read_page(body, request, key)
+        page = read_page(read_text(body, request), request, key)
         yield page.frame
         key, has_more = page.key, pages.advance(page.envelope, page.frame.height, page.frame.tail(1))
         body.unlink()

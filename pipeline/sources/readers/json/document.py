@@ -29,13 +29,16 @@ class Page:
     """Where the rows were."""
 
 
-def read_page(path: Path, request: Request, key: str | None = None) -> Page:
-    """`key` says where the page before had its rows."""
-    named = request.source.paging.rows
+def read_text(path: Path, request: Request) -> bytes:
     check_fits_memory(request.name, path.stat().st_size)
     text = path.read_bytes().removeprefix(BOM_UTF8)
     check_utf8(text, request.name)
-    document = parse(text, request.name)
+    return text
+
+
+def read_page(text: bytes, request: Request, key: str | None = None) -> Page:
+    """`key` says where the page before had its rows."""
+    named, document = request.source.paging.rows, parse(text, request.name)
     if key is None and not named and (records := _labelled_rows(document, request.wanted)) is not None:
         return Page(record_frame(records, request.name), {})
     fields = dict(_fields(document))

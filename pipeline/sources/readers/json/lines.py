@@ -68,7 +68,7 @@ class LinesPart:
 
 
 def open_lines(path: Path, request: Request) -> Contents:
-    if contents := _open_flat(path, request.name):
+    if contents := open_flat(path, request.name):
         return contents
     blocks = _blocks(path, request.name, BLOCK_BYTES * BLOCKS_A_PARTITION // 2)
     frames = (read_any(block, request.name, line) for block, _, line, _ in blocks)
@@ -97,7 +97,7 @@ def read_flat(block: bytes, kinds: Mapping[str, pl.DataType], first_line: int, l
     return frame.with_columns(pl.int_range(first_line, first_line + lines).alias(LINE)) if len(frame) == lines else None
 
 
-def _open_flat(path: Path, name: str) -> Contents | None:
+def open_flat(path: Path, name: str) -> Contents | None:
     """One pass hashes the file, finds its columns and cuts it at line ends."""
     watch, digest = Watch(path, name), xxhash.xxh3_128()
     kinds: dict[str, pl.DataType] = {}
