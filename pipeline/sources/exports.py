@@ -61,7 +61,7 @@ class Exports:
             ]
             if wide := wide_columns(parts[0]):
                 parts = [narrowed(part, wide, self._store, request) for part in parts]
-            contents = open_parquet(parts, self._store.fingerprint(addresses))
+            contents = open_parquet(parts, self._store.fingerprint(addresses), in_bulk=request.in_bulk)
         elif len(addresses) == 1:
             contents = open_file(Path(addresses[0]), request)
         else:

@@ -54,7 +54,7 @@ def open_dated(
 def open_all(source: Source, settings: Data, folder: Path, scratch: Path, *, wanted: Collection[str] = ()) -> Table:
     """Every file that a glob or a folder holds, whatever the dates in their names."""
     with _opening(source, settings, scratch, wanted) as request:
-        return _from_server(request, settings) or Exports(request, settings, folder).everything()
+        return _from_server(request, settings) or Exports(replace(request, in_bulk=True), settings, folder).everything()
 
 
 def open_each(

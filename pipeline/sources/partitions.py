@@ -26,6 +26,8 @@ class Request:
     wanted: Collection[str]
     scratch: Path
     timeout: float
+    in_bulk: bool = False
+    """Whether the rows are only added up, as events are, so that partitions may be larger."""
 
     def new_path(self) -> Path:
         """An empty file in scratch that only this user can read."""

@@ -111,7 +111,7 @@ class TypedPartition:
             converted = self.orders.parse(frame[name])
             faults += _unread(frame, converted, NOT_A_DATE)
             frame = frame.with_columns(converted)
-        if within:
+        if within and not _all_within(frame[within.column], within):
             frame = frame.filter(within.contains(pl.col(within.column)))
         numeric = [self._numbers(frame[name]) for name in numbers]
         for converted in numeric:
@@ -133,6 +133,12 @@ def typed_table(
     partitions[0] = replace(partitions[0], descriptions=contents.descriptions)
     partitions[-1] = replace(partitions[-1], check_unchanged=check_unchanged)
     return Table(name, contents.columns, partitions, contents.fingerprint)
+
+
+def _all_within(days: pl.Series, span: Span) -> bool:
+    """Filtering would then only copy every row."""
+    ends = pl.Series([days.min(), days.max()], dtype=pl.Date)
+    return not days.has_nulls() and bool(pl.select(span.contains(pl.lit(ends)).all()).item())
 
 
 def _unread(frame: pl.DataFrame, converted: pl.Series, cause: str) -> list[pl.DataFrame]:

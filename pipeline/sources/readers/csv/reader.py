@@ -1,5 +1,6 @@
 """Opens a delimited text file: one quick pass hashes it and cuts it at row ends, and nothing is copied."""
 
+import math
 import os
 import re
 from collections.abc import Callable, Collection
@@ -42,8 +43,10 @@ def open_csv(path: Path, name: str, wanted: Collection[str]) -> Contents:
     with path.open("rb", buffering=0) as file:
         start, size = dialect.header_end, file.seek(0, os.SEEK_END)
         # Looking ahead shows whether a quote near the cut is closed, and keeps the footer in the last partition.
-        while size - start >= PARTITION_BYTES + MAX_ROW_BYTES:
-            end = _last_row_end(file, start, source)
+        for left in range(_partitions(size - start), 1, -1):
+            if size - (cut := start + (size - start) // left) < MAX_ROW_BYTES:
+                break
+            end = _last_row_end(file, start, cut, source)
             parts.append(CsvPart(source, start, end + 1, line))
             line += _pass_over(file, start, end, digest.update, name)
             start = end
@@ -63,14 +66,18 @@ def open_csv(path: Path, name: str, wanted: Collection[str]) -> Contents:
     return Contents(list(dialect.positions), parts, digest.hexdigest(), marks, doubtful, writes_points, descriptions)
 
 
+def _partitions(size: int) -> int:
+    """One, or an even number of equal ones, so that workers finish together."""
+    return 1 if size < PARTITION_BYTES + MAX_ROW_BYTES else 2 * math.ceil(size / (2 * PARTITION_BYTES))
+
+
 def _read(file: BinaryIO, start: int, end: int) -> bytes:
     file.seek(start)
     return file.read(end - start)
 
 
-def _last_row_end(file: BinaryIO, start: int, source: CsvFile) -> int:
+def _last_row_end(file: BinaryIO, start: int, cut: int, source: CsvFile) -> int:
     """Of a partition from `start`. The rows near the cut are enough to go by, unless some hold line breaks."""
-    cut = start + PARTITION_BYTES
     near = max(start, cut - 2 * MAX_ROW_BYTES)
     block = _read(file, near, cut + MAX_ROW_BYTES)
     end = near + block.rfind(b"\n", 0, cut - near)
@@ -80,7 +87,7 @@ def _last_row_end(file: BinaryIO, start: int, source: CsvFile) -> int:
             ends = lay_out(
                 _read(file, start, cut + MAX_ROW_BYTES), source.dialect.separator, unfinished=MAX_ROW_BYTES
             ).ends
-            near, end = start, start + int(ends[ends < PARTITION_BYTES][-1])
+            near, end = start, start + int(ends[ends < cut - start][-1])
     check_length(source.watch.name, 0 if end > near else cut + MAX_ROW_BYTES - near, "a line")
     return end
 
