@@ -6,7 +6,9 @@ from datetime import timedelta
 import polars as pl
 import pytest
 
+from config.errors import InputError
 from config.loading import load_settings
+from jobs.contacts.result_files import result_files, seal_workbook
 from jobs.contacts.results import read_results
 from pipeline.policy.results import RESULTS
 from pipeline.report.translation import translator
@@ -80,6 +82,22 @@ def test_other_text_holds_a_customer_until_it_is_corrected_and_the_alert_names_f
     (workspace / "results" / "b.csv").unlink()
     third = run(workspace, week=2)
     assert (decided(third, "do_not_call"), third.summary.alerts) == ({refused, vague}, ())
+
+
+@pytest.mark.parametrize(("heading", "is_sealed"), [("Resultado", False), ("Result", True), ("what they said", True)])
+def test_a_refusal_typed_into_the_csv_list_is_never_passed_over(workspace, heading, is_sealed):
+    week = run(workspace)
+    if is_sealed:
+        week.workbook.touch()
+        seal_workbook(week)
+    settings = load_settings(workspace / "callsheet.toml")
+    assert not list(result_files(settings, [week]))
+    calls(week).head(1).with_columns(pl.lit("do not call").alias(heading)).write_csv(week.calling_list)
+    if heading.startswith("Result"):
+        assert read_results(settings, [week], workspace).frame["result"].to_list() == ["do not call"]
+    else:
+        with pytest.raises(InputError, match="seems to hold refusals"):
+            read_results(settings, [week], workspace)
 
 
 def test_a_copy_beside_the_workbook_is_read_and_redo_and_call_backs_honour_it(workspace):
