@@ -48,7 +48,7 @@ class Offer(Section):
     cost: Amount | None = None
     """What every call with this offer costs. Default: costs.offer."""
     incentive: Amount = 0.0
-    """What is paid for everybody who takes it."""
+    """What is paid for everybody who takes it. Default: costs.incentive."""
     save_rate: float | None = Field(default=None, gt=0, le=1)
     """The share of would-be leavers that it is believed to keep. Default: costs.save_rate."""
     eligible: str | None = Field(default=None, min_length=1)

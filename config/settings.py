@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from config.calling import Calling, Costs, Offer, Team
 from config.columns import Columns
@@ -49,19 +49,24 @@ class Settings(Section):
 
     _folder: Path = PrivateAttr(default_factory=Path)
 
+    @field_validator("offers")
+    @classmethod
+    def _with_common_incentive(cls, offers: dict[str, Offer], info: ValidationInfo) -> dict[str, Offer]:
+        common = {"incentive": info.data.get("costs", Costs()).incentive}
+        return {
+            name: offer if "incentive" in offer.model_fields_set else offer.model_copy(update=common)
+            for name, offer in offers.items()
+        }
+
     @model_validator(mode="after")
     def _tables_agree(self) -> Self:
         if self.teams and not self.columns.team:
             raise ValueError("[teams] needs columns.team, the column that names each customer's team.")
-        if not self.email and any(team.agents for team in self.teams.values()):
-            raise ValueError("A team has agents, but there is no [email] table to mail them with.")
         if self.columns.account and not self.columns.id:
             raise ValueError("columns.account needs columns.id. With one row an account, name that column as the id.")
         terms = self.columns.bill_interval, self.columns.bill_interval_count, self.columns.bill_quantity
         if any(terms) and self.columns.bill in (None, *self.columns.derived):
             raise ValueError("The bill's interval and quantity need a columns.bill that is a column of the export.")
-        if self.offers and self.costs.incentive:
-            raise ValueError("costs.incentive is not used beside [offers]. Give each offer its own incentive.")
         return self
 
     @property

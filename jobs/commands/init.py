@@ -1,25 +1,23 @@
 """`callsheet init`: profile an export and write settings that run as they are."""
 
 import os
-import re
 import shlex
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from config.columns import Columns
 from config.data import Data, Source
 from config.errors import InputError, NotReadyError, SettingsError
 from config.loading import typed_source
 from config.model import LONGEST_HORIZON, Modelling
-from config.related import RelatedSource
 from config.settings import Settings
 from config.starter import starter_file
 from jobs.commands.init_related import related_remarks, with_related
-from jobs.commands.init_remarks import PLACEHOLDERS, assumptions, choices, learned_from, left_out, ranges_that_cut
+from jobs.commands.init_remarks import PLACEHOLDERS, assumptions, choices, learned_from, left_out
+from jobs.commands.init_settings import chosen_settings
 from jobs.inputs.history import load_history
 from jobs.inputs.sources import open_customers, open_snapshots
 from jobs.logs import log
@@ -32,7 +30,6 @@ from pipeline.sources.numbers import Mark
 
 TOKEN_VARIABLE = "CALLSHEET_SOURCE_TOKEN"
 
-_HARMLESS_PARAMETER = re.compile(r"(format|output|gid|download|raw|limit|page|per_page|page_size|sslmode)=[\w-]{1,20}")
 _FLAGS = {"data.decimal": "--decimal", "data.date_order": "--date-order", "model.horizon_days": "--horizon"}
 
 
@@ -65,18 +62,20 @@ def init(
         raise SettingsError("Name a file of past customers that says who left.")
     source = _source(file, sheet=sheet, query=query, encoding=encoding)
     feed = _source(cancellations) if cancellations else None
-    given = Settings(
+    named = Columns(
+        id=id,
+        churned=churned or None,
+        left=tuple(left),
+        bill=bill,
+        started=started,
+        ended=ended,
+        account=account,
+        team=team,
+    )
+    # The columns are not checked against each other until the missing ones have been chosen.
+    given = Settings.model_construct(
         data=Data(snapshots=source, cancellations=feed, decimal=decimal, date_order=date_order),
-        columns=Columns(
-            id=id,
-            churned=churned or None,
-            left=tuple(left),
-            bill=bill,
-            started=started,
-            ended=ended,
-            account=account,
-            team=team,
-        ),
+        columns=named,
         model=_modelling(horizon, churn_rate),
     )
     with tempfile.TemporaryDirectory() as scratch:
@@ -86,7 +85,7 @@ def init(
         except InputError as fault:
             raise InputError(_with_flags(str(fault))) from None
 
-    chosen = _chosen(settings, history, folder)
+    chosen = chosen_settings(settings, history, folder)
     if interval > settings.data.max_age_days:
         chosen["data.max_age_days"] = interval + settings.data.max_age_days
     unused, assumed = list(left_out(history)), list(assumptions(settings, history))
@@ -125,6 +124,8 @@ def _profile(given: Settings, related: Sequence[Source], scratch: Path) -> tuple
     if len(tables) > 1:
         table = stacked(spaced(tables, Calendar.of(given, today)), table.name, also=tables[0].columns)
     columns = propose(table, given.columns, today, has_cancellations=given.data.cancellations is not None)
+    if columns.account and not columns.id:
+        raise SettingsError("--account needs an id for each row, and none was found. Name it with --id COLUMN.")
     given = with_related(given, related, table, columns, scratch)
     settings = given.model_copy(update={"columns": columns})
     try:
@@ -151,42 +152,3 @@ def _with_flags(message: str) -> str:
     for setting, flag in _FLAGS.items():
         message = message.replace(setting, f"{setting} (with {flag})")
     return message
-
-
-def _chosen(settings: Settings, history: History, folder: Path) -> dict[str, object]:
-    data, customers = settings.data, _written(settings.data.snapshots, folder)
-    chosen = {
-        "data.snapshots": customers,
-        "data.history": customers,
-        "data.cancellations": data.cancellations and _written(data.cancellations, folder),
-        "data.related": {name: _written(source, folder) for name, source in data.related.items()},
-        "data.decimal": data.decimal,
-        "data.date_order": data.date_order,
-        **{f"columns.{key}": value for key, value in settings.columns},
-        "columns.valid": ranges_that_cut(history),
-        **{f"model.{key}": value for key, value in settings.model.model_dump(exclude_unset=True).items()},
-    }
-    return {key: value for key, value in chosen.items() if value}
-
-
-def _written(source: Source, folder: Path) -> object:
-    place = source.model_dump(exclude_defaults=True) | {"path": _path_from(folder, source)}
-    return place if len(place) > 1 or isinstance(source, RelatedSource) else place["path"]
-
-
-def _path_from(folder: Path, source: Source) -> str:
-    """The source as the settings must name it: a file from their folder, a URL without its secrets."""
-    path = source.local_path
-    if "://" not in path:
-        place, home = Path(path).expanduser().absolute(), folder.resolve()
-        place = place.parent.resolve() / place.name
-        is_near = place.is_relative_to(home) or not Path(path).expanduser().is_absolute()
-        return (Path(os.path.relpath(place, home)) if is_near else place).as_posix()
-    harmless = "&".join(filter(_HARMLESS_PARAMETER.fullmatch, urlsplit(path).query.split("&")))
-    public = f"{source.public_path}?{harmless}".removesuffix("?")
-    if public != path:
-        log.warning(
-            "The address's login or parameters may be secret, so they were not copied to the settings. Add back what "
-            "is no secret. A token goes in the variable that `token_env` names, a login in PGUSER and PGPASSWORD."
-        )
-    return public

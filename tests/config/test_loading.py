@@ -32,6 +32,12 @@ def test_any_value_for_any_key_gives_settings_or_a_message_that_names_the_file(f
         load_settings(file)
 
 
+def test_an_offer_without_an_incentive_has_the_common_one(tmp_path):
+    text = '[data]\nsnapshots = "a.csv"\n[costs]\nincentive = 5\n[offers.a]\n[offers.b]\nincentive = 0'
+    (tmp_path / "callsheet.toml").write_text(text)
+    assert [offer.incentive for offer in load_settings(tmp_path / "callsheet.toml").offers.values()] == [5, 0]
+
+
 def test_a_file_saved_by_notepad_loads(file):
     file.write_bytes(LEAST.replace("\n", "\r\n").encode("utf-8-sig"))
     assert load_settings(file).columns.churned == "left"

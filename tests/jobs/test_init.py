@@ -38,6 +38,11 @@ def test_init_says_what_it_chose_and_its_settings_run_from_another_folder(callsh
     assert calls(week)["email"].str.ends_with("@example.com").all()
 
 
+def test_an_account_can_be_named_without_the_id(tmp_path):
+    columns = proposed(customers().with_columns(home=pl.int_range(pl.len()) // 2), tmp_path, account="home")
+    assert (columns.id, columns.account) == ("id", "home")
+
+
 def test_init_overwrites_nothing(tmp_path):
     (tmp_path / "callsheet.toml").write_text("mine")
     with pytest.raises(SettingsError, match="overwrites nothing"):
