@@ -7,7 +7,7 @@ import polars as pl
 from jobs.learning.training import store_model
 from jobs.store.migrations.week import read_new_levels
 from jobs.store.workspace import StoredModel, Workspace
-from pipeline.core.columns import LINE
+from pipeline.core.columns import ACCOUNT, LINE
 from pipeline.features.history import History
 from pipeline.models.training import train_model
 from pipeline.monitoring.challenge import as_typed, held_out_risks, judge, recoded, training_rows, with_new_levels
@@ -27,7 +27,8 @@ def challenge(
     history = History(origin, current.has_ids, cleaning, bill_frame=frame, frame=frame, faults=pl.DataFrame(), notes=())
     trained = train_model(history, settings, as_of, lambda _: None)
 
-    rows = recoded(trained.inputs.with_columns(pl.int_range(pl.len()).alias(LINE)), current.cleaning)
+    accounts = trained.frame.select(pl.selectors.by_name(ACCOUNT, require_all=False))
+    rows = recoded(trained.inputs.with_columns(*accounts, pl.int_range(pl.len()).alias(LINE)), current.cleaning)
     theirs = held_out_risks(current, read(stored.inputs), rows)
     verdict = judge(trained.churn.held_out, theirs, rows, is_sequel=is_sequel)
     # The costs may need remaining months.

@@ -38,7 +38,9 @@ def snapshots_timeline(rows: pl.DataFrame, ended: pl.DataFrame, calendar: Calend
             coverage = Coverage(days[0], min(last + calendar.horizon, calendar.as_of))
             departures = None
         else:
-            coverage = Coverage(days[0], min(last + timedelta(period), calendar.as_of))
+            # Of those who joined after the last label nothing is known, however far ahead that label looks.
+            beyond_horizon = timedelta(max(period - calendar.horizon_days, 0))
+            coverage = Coverage(days[0], min(last + timedelta(period), calendar.as_of) - beyond_horizon)
             departures = _departures(runs, period, days)
         if matured := _matured(days, coverage, calendar):
             return Timeline("snapshots", matured, calendar.horizon_days, departures, period_known=period is not None)
