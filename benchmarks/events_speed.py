@@ -17,6 +17,7 @@ from pipeline.core.weeks import week_name
 PEERS = Path(__file__).parent / "peers"
 WEEKS, LISTED_SHARE, TABLE_DATES = 78, 0.06, 12
 KINDS = {"login": 0.8, "payment": 0.12, "ticket": 0.06, "failure": 0.02}
+WRITTEN_BY_RUN = ("runs", "ledger")
 SETTINGS = """
 [data]
 snapshots = "subscriptions.parquet"
@@ -86,13 +87,25 @@ def past_dates(count: int) -> list[date]:
     return [MONDAY - timedelta(90 + 23 * back) for back in reversed(range(count))]
 
 
-def weekly(folder: Path, options: argparse.Namespace) -> None:
+def exported(root: Path, subscriptions: int, events: int, text_ids: bool) -> Path:
+    """The folder of such an export. It is written unless an earlier try has left it there."""
+    folder = root / f"{subscriptions}-{events}-{'text' if text_ids else 'numbers'}"
+    if not folder.exists():
+        unfinished = Path(tempfile.mkdtemp(dir=root))
+        write_export(unfinished, subscriptions, events, text_ids)
+        unfinished.rename(folder)
+    for made in ("models", *WRITTEN_BY_RUN):
+        shutil.rmtree(folder / made, ignore_errors=True)
+    (folder / "callsheet.toml").write_text(SETTINGS.format(capacity=int(LISTED_SHARE * subscriptions)))
+    return folder
+
+
+def weekly(root: Path, options: argparse.Namespace) -> None:
     peer = options.peers, PEERS / "duckdb_catboost.py"
     run = CALLSHEET, "run", "--as-of", MONDAY
-    (folder / "callsheet.toml").write_text(SETTINGS.format(capacity=int(LISTED_SHARE * options.subscriptions)))
-    write_export(folder, options.subscriptions, options.events, options.text_ids)
+    folder = exported(root, options.subscriptions, options.events, options.text_ids)
     training = measure(CALLSHEET, "train", "--as-of", MONDAY, cwd=folder)
-    ours = median_of(options.times, *run, cwd=folder, clear=("runs",))
+    ours = median_of(options.times, *run, cwd=folder, clear=WRITTEN_BY_RUN)
     summary = WeekFolder(folder / "runs" / week_name(MONDAY)).summary
     size = f"{summary.rows.scored:,} present customers, {options.events:,} events, {summary.list.calls:,} listed"
     report(f"`callsheet run`: {size}, {len(summary.model.inputs)} inputs", ours, ours)
@@ -101,48 +114,58 @@ def weekly(folder: Path, options: argparse.Namespace) -> None:
     report("DuckDB + CatBoost", theirs, ours)
     report("`callsheet train`", training, ours)
 
-    shutil.rmtree(folder / "events")
-    write_export(folder, options.subscriptions, options.events // 10, options.text_ids)
+    tenth = exported(root, options.subscriptions, options.events // 10, options.text_ids)
+    shutil.copytree(folder / "models", tenth / "models")
     accepting = ("--accept", "events-cut-off", "--accept", "events-unmatched")
-    fewer = median_of(options.times, *run, *accepting, cwd=folder, clear=("runs",))
+    fewer = median_of(options.times, *run, *accepting, cwd=tenth, clear=WRITTEN_BY_RUN)
     report("`callsheet run`, a tenth of the events", fewer, ours)
 
 
-def training_table(folder: Path, options: argparse.Namespace) -> None:
+def our_table(root: Path, options: argparse.Namespace, one_in: int) -> tuple[Path, Cost]:
     """Each program is a whole process that reads the Parquet files and writes the table."""
-    write_export(folder, options.subscriptions // 10, options.events // 10, options.text_ids)
-    days = past_dates(TABLE_DATES)
-    ours = median_of(options.times, sys.executable, Path(__file__).with_name("events_table.py"), "a", *days, cwd=folder)
-    rows = pl.read_ipc(folder / "a")
-    report(f"Callsheet: {rows.height:,} rows on {len(days)} dates, {options.events // 10:,} events", ours, ours)
-    theirs = median_of(options.times, options.peers, PEERS / "duckdb_catboost.py", "table", "b", *days, cwd=folder)
-    report("DuckDB, once a date", theirs, ours)
-    if "featuretools" in options.parts:
-        (tables := folder / "featuretools").mkdir()
-        rows.select("id", "time").write_parquet(tables / "cutoffs.parquet")
-        pl.read_parquet(folder / "events").write_parquet(tables / "events.parquet")
-        report(
-            "Featuretools",
-            measure(options.peers, PEERS / "featuretools_features.py", tables, "c", 30, 90, cwd=folder),
-            ours,
-        )
+    events, script = options.events // one_in, Path(__file__).with_name("events_table.py")
+    folder = exported(root, options.subscriptions // one_in, events, options.text_ids)
+    ours = median_of(options.times, sys.executable, script, "a", *past_dates(TABLE_DATES), cwd=folder)
+    report(
+        f"Callsheet: {pl.read_ipc(folder / 'a').height:,} rows on {TABLE_DATES} dates, {events:,} events", ours, ours
+    )
+    return folder, ours
+
+
+def table_beside_duckdb(root: Path, options: argparse.Namespace) -> None:
+    folder, ours = our_table(root, options, one_in=10)
+    peer = options.peers, PEERS / "duckdb_catboost.py", "table", "b", *past_dates(TABLE_DATES)
+    report("DuckDB, once a date", median_of(options.times, *peer, cwd=folder), ours)
+
+
+def table_beside_featuretools(root: Path, options: argparse.Namespace) -> None:
+    folder, ours = our_table(root, options, options.featuretools_one_in)
+    (tables := folder / "featuretools").mkdir(exist_ok=True)
+    pl.read_ipc(folder / "a").select("id", "time").write_parquet(tables / "cutoffs.parquet")
+    pl.read_parquet(folder / "events").write_parquet(tables / "events.parquet")
+    peer = options.peers, PEERS / "featuretools_features.py", tables, "c", 30, 90
+    report("Featuretools, one try", measure(*peer, cwd=folder), ours)
 
 
 def main() -> None:
+    parts = {"weekly": weekly, "table": table_beside_duckdb, "featuretools": table_beside_featuretools}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--subscriptions", type=int, default=1_000_000)
-    parser.add_argument("--events", type=int, default=100_000_000, help="the training table has a tenth of both")
+    parser.add_argument("--events", type=int, default=100_000_000, help="DuckDB's training table has a tenth of both")
+    parser.add_argument("--featuretools-one-in", type=int, default=400, help="and Featuretools' has one in so many")
     parser.add_argument("--text-ids", action="store_true", help="ids such as cus_10000007, in place of whole numbers")
     parser.add_argument("--times", type=int, default=3, help="tries of each program; the median counts")
-    parser.add_argument("--parts", nargs="*", default=["weekly", "table", "featuretools"])
+    parser.add_argument("--parts", nargs="*", choices=list(parts), default=list(parts))
     parser.add_argument("--peers", default=sys.executable, help="a Python that has DuckDB, CatBoost and Featuretools")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the generated exports for the next try")
     options = parser.parse_args()
     compile_bytecode()
     print("| Program | Seconds | Against Callsheet | Peak GB |\n|---|--:|--:|--:|")
-    for part, work in {"weekly": weekly, "table": training_table}.items():
-        if part in options.parts:
-            with tempfile.TemporaryDirectory() as folder:
-                work(Path(folder), options)
+    with tempfile.TemporaryDirectory() as temporary:
+        root = (options.keep or Path(temporary)).absolute()
+        root.mkdir(exist_ok=True)
+        for part in options.parts:
+            parts[part](root, options)
 
 
 if __name__ == "__main__":
