@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+import numpy as np
 import polars as pl
 
 from config.columns import Columns
@@ -51,6 +52,9 @@ def departures_in(feed: Cancellations) -> pl.DataFrame:
 def departures_of(spells: pl.DataFrame) -> pl.DataFrame:
     """Of rows with KEY, STARTED and ENDED, those after whose end no other subscription of the customer went on."""
     ended = spells.drop_nulls(ENDED)
+    if (np.diff(np.sort(spells[KEY].to_numpy())) > 0).all():
+        # Nobody has a second subscription.
+        return ended
     theirs = spells.select(KEY, other_start=STARTED, other_end=ENDED).join(ended.select(KEY), on=KEY, how="semi")
     has_begun = (pl.col("other_start") <= pl.col(ENDED) + timedelta(1)).fill_null(True)
     goes_on = has_begun & (pl.col("other_end") > pl.col(ENDED)).fill_null(True)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from pipeline.core.arrays import Codes
 
 Whole = NDArray[np.int64]
+Days = NDArray[np.int32]
 
 
 class Windows:
@@ -25,7 +26,7 @@ class Windows:
     """
 
     def __init__(
-        self, fold: Literal["sum", "latest", "earliest"], edges: Codes, customers: int, *, is_small: bool
+        self, fold: Literal["sum", "latest", "earliest"], edges: Days, customers: int, *, is_small: bool
     ) -> None:
         """Counts and days are small: they fit in 32 bits, which halves the memory that each event must reach."""
         self._fold, self._lock = fold, Lock()
@@ -33,28 +34,36 @@ class Windows:
         # Row 0 stands for the time before the first edge, and stays empty.
         self._cells = np.zeros((len(edges), customers), np.int32 if is_small else np.int64)
         self._row_starts = np.searchsorted(edges, np.arange(self.first - 1, self.last + 1)) * customers
+        self._combine = np.add if fold == "sum" else np.maximum
 
-    def add(self, customers: Codes, days: Codes, values: Whole | int) -> None:
-        """Every day must lie from `first` to `last`."""
-        cells, folded = self._places(customers, days), np.asarray(values, self._cells.dtype)
+    def add(self, customers: Codes, days: Days, span: tuple[int, int], values: Whole | Days | int) -> None:
+        """The days lie within `span`, and that within `first` to `last`."""
+        cells, places = self._locate(customers, days, span)
+        folded = np.asarray(values, cells.dtype)
         with self._lock:
-            (np.add if self._fold == "sum" else np.maximum).at(self._cells.reshape(-1), cells, folded)
+            self._combine.at(cells, places, folded)
 
     def close(self) -> None:
         """Call it once, after the last `add`."""
         rows = self._cells[:0:-1] if self._fold == "earliest" else self._cells[1:]
         for before, row in pairwise(rows):
-            (np.add if self._fold == "sum" else np.maximum)(before, row, out=row)
+            self._combine(before, row, out=row)
 
-    def read(self, customers: Codes, starts: Codes, ends: Codes) -> Whole:
+    def read(self, customers: Codes, starts: Days, ends: Days) -> Whole:
         """`starts` and `ends` are edges: one for each customer, or one for all."""
-        if self._fold == "earliest":
-            return self._cells.take(self._places(customers, starts + 1)).astype(np.int64, copy=False)
-        totals = self._cells.take(self._places(customers, ends))
-        if self._fold == "sum":
-            totals -= self._cells.take(self._places(customers, starts))
-        return totals.astype(np.int64, copy=False)
 
-    def _places(self, customers: Codes, days: Codes) -> Codes:
-        places: Codes = self._row_starts.take(days - (self.first - 1)) + customers
-        return places
+        def at(days: Days) -> Whole:
+            cells, places = self._locate(customers, days, (days.min(), days.max()))
+            return cells.take(places)
+
+        if self._fold == "sum":
+            return at(ends) - at(starts)
+        return at(starts + 1 if self._fold == "earliest" else ends)
+
+    def _locate(self, customers: Codes, days: Days, span: tuple[int, int]) -> tuple[Whole, Codes]:
+        """Cells, and the place of each customer and day among them. Days of one period need no look-up."""
+        cells, before = self._cells.reshape(-1), self.first - 1
+        first_row, last_row = (self._row_starts[day - before] for day in span)
+        if first_row == last_row:
+            return cells[first_row:], customers
+        return cells, self._row_starts.take(days - before) + customers

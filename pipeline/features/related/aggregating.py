@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pipeline.core.arrays import Codes, Floats
-from pipeline.core.kernels.windows import Whole, Windows
+from pipeline.core.kernels.windows import Days, Whole, Windows
 from pipeline.features.related.batches import VALUE_LIMIT, Batch
 from pipeline.features.related.operations import Aggregate
 
@@ -21,34 +21,33 @@ class Moments:
     """Customers as of dates: a customer's number and a day's number for each row. One day may stand for all rows."""
 
     customers: Codes
-    days: Codes
+    days: Days
     unseen_days: int = 0
     """Events newer than this are not seen, as when the feed always ends a little before the run."""
 
-    def window(self, aggregate: Aggregate) -> tuple[Codes, Codes]:
+    def window(self, aggregate: Aggregate) -> tuple[Days, Days]:
         skipped = min(max(aggregate.skipped, self.unseen_days), aggregate.days)
         return self.days - aggregate.days, self.days - skipped
 
 
-def plan_edges(aggregates: Collection[Aggregate], moments: Moments) -> dict[Aggregate, Codes]:
+def plan_edges(aggregates: Collection[Aggregate], moments: Moments) -> dict[Aggregate, Days]:
     """Aggregates that differ only in their windows share one series, which is cut at all of their edges."""
     distinct_days = replace(moments, days=np.unique(moments.days))
-    edges = defaultdict[Aggregate, list[Codes]](list)
+    edges = defaultdict[Aggregate, list[Days]](list)
     for aggregate in aggregates:
         edges[_series(aggregate)] += distinct_days.window(aggregate)
     return {series: np.unique(np.concatenate(days)) for series, days in edges.items()}
 
 
 class Aggregator:
-    def __init__(self, edges: Mapping[Aggregate, Codes], customers: int, steps: Mapping[str, float]) -> None:
+    def __init__(self, edges: Mapping[Aggregate, Days], customers: int, steps: Mapping[str, float]) -> None:
         self._steps = steps
         self._windows = {series: _windows(series, days, customers) for series, days in edges.items()}
 
     def add(self, batch: Batch) -> None:
         for series, windows in self._windows.items():
-            events = batch.select(windows.first, windows.last, series.kind, series.column)
-            if len(events.days):
-                windows.add(events.customers, events.days, _encode(series, events.days, events.values))
+            if events := batch.select(windows.first, windows.last, series.kind, series.column):
+                windows.add(events.customers, events.days, events.span, _encode(series, events))
 
     def close(self) -> None:
         for windows in self._windows.values():
@@ -76,7 +75,7 @@ def _series(aggregate: Aggregate) -> Aggregate:
     return replace(aggregate, days=0, skipped=0)
 
 
-def _windows(series: Aggregate, edges: Codes, customers: int) -> Windows:
+def _windows(series: Aggregate, edges: Days, customers: int) -> Windows:
     is_small = series.statistic in ("count", "days_since_first", "days_since_last")
     if series.statistic in ("count", "sum"):
         return Windows("sum", edges, customers, is_small=is_small)
@@ -85,19 +84,19 @@ def _windows(series: Aggregate, edges: Codes, customers: int) -> Windows:
     )
 
 
-def _encode(series: Aggregate, days: Codes, values: Whole) -> Whole | int:
+def _encode(series: Aggregate, events: Batch) -> Whole | Days | int:
     match series.statistic:
         case "count":
             return 1
         case "sum":
-            return values
+            return events.columns[series.column or ""]
         case "days_since_last":
-            return days
+            return events.days
         case "days_since_first":
-            return _FAR_DAY - days
+            return _FAR_DAY - events.days
         case "last_number" | "last_text":
             # The day leads, so the maximum is the last value; of several on one day, the greatest.
-            return days * _DAY_UNIT + (values + VALUE_LIMIT)
+            return events.days.astype(np.int64) * _DAY_UNIT + (events.columns[series.column or ""] + VALUE_LIMIT)
 
 
 def _in_units(steps: Whole, step: float) -> Floats:

@@ -1,16 +1,15 @@
 """Turns a partition of events into arrays of whole numbers, and picks out those of a period or a kind."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property
-from typing import NamedTuple
+from functools import cache
 
 import numpy as np
 import polars as pl
 
 from pipeline.core.arrays import Codes, Flags
 from pipeline.core.kernels.memo import Memo
-from pipeline.core.kernels.windows import Whole
+from pipeline.core.kernels.windows import Days, Whole
 from pipeline.core.keys import id_keys
 from pipeline.features.related.definitions import Kind
 from pipeline.features.related.events import EventTable, day_numbers
@@ -24,54 +23,50 @@ VALUE_LIMIT = 1 << 42
 _BLANK = -VALUE_LIMIT
 _TEXT_CODES = 1 << 27
 _USUAL_SPELLINGS = 2_000
-
-
-class Selection(NamedTuple):
-    customers: Codes
-    days: Codes
-    values: Whole
+_BATCH_ROWS = 700_000
+"""A batch brings every customer's cells into the processor's cache, so smaller ones are slower."""
 
 
 @dataclass
 class Batch:
-    """The events of known customers in one partition."""
+    """Some events, none of them dated outside `span`."""
 
     customers: Codes
-    days: Codes
+    days: Days
+    span: tuple[int, int]
     columns: dict[str, Whole]
     """Numbers in steps, and text as codes."""
     _kinds: dict[Kind, "Batch"] = field(default_factory=dict)
 
-    def select(self, first: int, last: int, kind: Kind | None, column: str | None) -> Selection:
-        """The events of a kind, from one day to another, in which `column` is filled in."""
-        if first > self._span[1] or last < self._span[0]:
-            return Selection(self.customers[:0], self.days[:0], self.days[:0])
-        if kind:
-            if kind not in self._kinds:
-                self._kinds[kind] = self.only(self.columns[kind.column] == _code_of(kind.value))
-            return self._kinds[kind].select(first, last, None, column)
-        events = Batch(self.customers, self.days, {column: self.columns[column]} if column else {})
-        if first > self._span[0] or last < self._span[1]:
+    def select(self, first: int, last: int, kind: Kind | None, column: str | None) -> "Batch | None":
+        """The events of a kind, from one day to another, in which `column` is filled in. It has no other column."""
+        span = max(first, self.span[0]), min(last, self.span[1])
+        if span[0] > span[1]:
+            return None
+        source = self._of_kind(kind) if kind else self
+        events = Batch(source.customers, source.days, span, {column: source.columns[column]} if column else {})
+        if span != self.span:
             events = events.only((events.days >= first) & (events.days <= last))
-        if column:
-            events = events.only(events.columns[column] != _BLANK)
-        return Selection(events.customers, events.days, events.columns.get(column or "", events.days))
-
-    @cached_property
-    def _span(self) -> tuple[int, int]:
-        return (int(self.days.min()), int(self.days.max())) if len(self.days) else (0, -1)
+        return events.only(events.columns[column] != _BLANK) if column else events
 
     def of_customers(self, numbers: range) -> "Batch":
         """Numbered again from 0."""
         own = self.only((self.customers >= numbers.start) & (self.customers < numbers.stop))
-        return Batch(own.customers - numbers.start if numbers.start else own.customers, own.days, own.columns)
+        return Batch(own.customers - numbers.start if numbers.start else own.customers, own.days, own.span, own.columns)
 
     def only(self, wanted: Flags) -> "Batch":
         if wanted.all():
             return self
         rows = np.flatnonzero(wanted)
         columns = {name: values.take(rows) for name, values in self.columns.items()}
-        return Batch(self.customers.take(rows), self.days.take(rows), columns)
+        return Batch(self.customers.take(rows), self.days.take(rows), self.span, columns)
+
+    def _of_kind(self, kind: Kind) -> "Batch":
+        if kind not in self._kinds:
+            others = {name: values for name, values in self.columns.items() if name != kind.column}
+            is_of_kind = self.columns[kind.column] == _code_of(kind.value)
+            self._kinds[kind] = Batch(self.customers, self.days, self.span, others).only(is_of_kind)
+        return self._kinds[kind]
 
 
 class BatchReader:
@@ -86,17 +81,16 @@ class BatchReader:
         self._text = {name: events.column(name) for name in names if name not in steps}
         self._codes = Memo(text_codes, _USUAL_SPELLINGS)
 
-    def read(self, partition: Partition, first: int, last: int) -> Batch:
+    def read(self, partition: Partition, first: int, last: int) -> Iterator[Batch]:
         """The events of unknown customers are still in, with NOBODY as their customer."""
         frame = self._events.read(partition, first, last, list(self._text.values()), list(self._numbers.values()))
-        if frame.is_empty():
-            nothing = np.zeros(0, np.int64)
-            return Batch(nothing, nothing, dict.fromkeys([*self._numbers, *self._text], nothing))
-        columns = {name: _in_steps(frame[found], self._steps[name]) for name, found in self._numbers.items()}
-        for name, found in self._text.items():
-            columns[name] = codes = self._codes(frame[found])
-            codes[codes < 0] = _BLANK
-        return Batch(self._customers.find(frame[self._events.id]), day_numbers(frame[self._events.date]), columns)
+        for rows in frame.iter_slices(_BATCH_ROWS):
+            columns = {name: _in_steps(rows[found], self._steps[name]) for name, found in self._numbers.items()}
+            for name, found in self._text.items():
+                columns[name] = codes = self._codes(rows[found])
+                codes[codes < 0] = _BLANK
+            days = day_numbers(rows[self._events.date])
+            yield Batch(self._customers.find(rows[self._events.id]), days, (int(days.min()), int(days.max())), columns)
 
 
 def text_codes(cells: pl.Series) -> Codes:

@@ -1,12 +1,13 @@
 """Computes a related table's features for customers as of dates. Training and the weekly run both come here."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import polars as pl
 
-from pipeline.core.arrays import Codes
+from pipeline.core.arrays import Codes, blocks
 from pipeline.features.related.aggregating import Aggregator, Moments, plan_edges
 from pipeline.features.related.batches import Batch, BatchReader
 from pipeline.features.related.definitions import Related
@@ -43,17 +44,21 @@ def compute_features(
     first = min(first, last - days_counted + 1)
     size = max(1, MOST_CELLS // sum(len(one) - 1 for one in edges.values()))
     reader = BatchReader(events, customers, aggregates, related.steps)
-    scan = _Scan(events, reader, first, last, room=MOST_HELD if len(customers) > size else 0)
+    all_fit = len(customers) <= size
+    scan = _Scan(events, reader, first, last, room=0 if all_fit else MOST_HELD)
 
+    is_one_day = days.min() == last
     values = {feature: np.empty(rows.height) for feature in related.features}
     for start in range(0, len(customers), size):
         block = range(start, min(start + size, len(customers)))
-        aggregator = scan.aggregate(Aggregator(edges, len(block), related.steps), block)
+        aggregator = scan.aggregate(Aggregator(edges, len(block), related.steps), None if all_fit else block)
         own = np.flatnonzero((numbers >= block.start) & (numbers < block.stop))
-        moments = Moments(numbers[own] - start, days[:1] if days.min() == last else days[own], unseen_days)
-        for feature, column in values.items():
-            column[own] = compute(feature, partial(aggregator.read, moments))
-        del aggregator
+        for some in (own[run] for run in blocks(len(own))):
+            moments = Moments(numbers[some] - start, days[:1] if is_one_day else days[some], unseen_days)
+            read = lru_cache(partial(aggregator.read, moments))
+            for feature, column in values.items():
+                column[some] = compute(feature, read)
+        del aggregator, read
     columns = [as_column(feature, values.pop(feature), rows) for feature in related.features]
     return Computed(pl.DataFrame(columns), *scan.counts())
 
@@ -63,13 +68,15 @@ class _Scan:
 
     def __init__(self, events: EventTable, reader: BatchReader, first: int, last: int, room: int) -> None:
         self._events, self._reader, self._first, self._last, self._room = events, reader, first, last, room
-        self._held: dict[int, Batch] = {}
+        self._held: dict[int, list[Batch]] = {}
         self._counts: dict[int, Codes] = {}
 
-    def aggregate(self, aggregator: Aggregator, block: range) -> Aggregator:
+    def aggregate(self, aggregator: Aggregator, block: range | None) -> Aggregator:
+        """With no `block`, the aggregator has room for every customer."""
+
         def add(place: int) -> None:
-            batch = self._held.get(place) or self._read(place)
-            aggregator.add(batch.of_customers(block))
+            for batch in self._held[place] if place in self._held else self._read(place):
+                aggregator.add(batch.of_customers(block) if block else batch)
 
         list(self._events.each_partition(add))
         aggregator.close()
@@ -79,12 +86,15 @@ class _Scan:
         """By day: of all events, and of those of known customers."""
         return sum(self._counts.values(), np.zeros((2, self._last - self._first + 1), np.intp))
 
-    def _read(self, place: int) -> Batch:
-        batch = self._reader.read(self._events.table.partitions[place], self._first, self._last)
-        known = batch.only(batch.customers != NOBODY)
-        days = self._last - self._first + 1
-        self._counts[place] = np.array([np.bincount(self._last - one.days, minlength=days) for one in (batch, known)])
-        self._room -= len(known.days) * (2 + len(known.columns))
+    def _read(self, place: int) -> Iterator[Batch]:
+        held, counts = [], np.zeros((2, self._last - self._first + 1), np.intp)
+        for batch in self._reader.read(self._events.table.partitions[place], self._first, self._last):
+            ages, is_known = self._last - batch.days, batch.customers != NOBODY
+            everybody, strangers = (np.bincount(each, minlength=counts.shape[1]) for each in (ages, ages[~is_known]))
+            counts += everybody, everybody - strangers
+            yield (known := batch.only(is_known))
+            self._room -= len(known.days) * (2 + len(known.columns))
+            held += [known] if self._room > 0 else []
+        self._counts[place] = counts
         if self._room > 0:
-            self._held[place] = known
-        return known
+            self._held[place] = held

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import TypeVar
 
-import numpy as np
 import polars as pl
 
-from pipeline.core.arrays import Codes
 from pipeline.core.columns import ID
+from pipeline.core.kernels.windows import Days
 from pipeline.sources.names import require_column
 from pipeline.sources.table import Partition, Span, Table
 
@@ -58,8 +57,8 @@ class EventTable:
             yield from threads.map(work, range(len(self.table.partitions)))
 
 
-def day_numbers(dates: pl.Series) -> Codes:
-    return dates.to_physical().to_numpy().astype(np.intp)
+def day_numbers(dates: pl.Series) -> Days:
+    return dates.to_physical().to_numpy()
 
 
 def day_number(day: date) -> int:

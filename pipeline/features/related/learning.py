@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from pipeline.core.arrays import Codes
+from pipeline.core.kernels.windows import Days
 from pipeline.features.related.candidates import LONGEST_WINDOW, candidates
 from pipeline.features.related.computing import compute_features
 from pipeline.features.related.coverage import check_leavers_covered
@@ -66,7 +66,7 @@ def _try_everything(
 
 
 def _steady_forms(
-    plain: dict[Feature, pl.Series], rows: pl.DataFrame, categories: Sequence[str], covered_days: Codes
+    plain: dict[Feature, pl.Series], rows: pl.DataFrame, categories: Sequence[str], covered_days: Days
 ) -> dict[Feature, pl.Series]:
     """A feature that moves with the calendar would not mean the same today, so it is tried only against peers."""
     activity = [column.to_numpy() for one, column in plain.items() if _shows_activity(one)]

@@ -1,6 +1,5 @@
 """Columns that were worked out once for all customers, and that any worker can add to a partition of them."""
 
-import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from pipeline.core.arrays import Codes
 from pipeline.core.columns import KEY
 from pipeline.core.ids import match_keys
 from pipeline.core.keys import id_keys
@@ -16,31 +16,48 @@ from pipeline.features.related.matching import NOBODY, positions, tidy
 
 @dataclass(frozen=True)
 class Lookup:
+    """Its files are mapped into memory, so a partition costs the same however many customers there are.
+
+    A column is an array of floats: its numbers, or the place of each text in a list of the distinct ones.
+    """
+
     names: tuple[str, ...]
     id: str
-    """The customers' column whose keys the file holds."""
-    path: str
+    """The customers' column whose keys the files hold."""
+    folder: Path
     is_loose: bool
     """Whether those are the keys of the ids' canonical spellings."""
 
     @classmethod
     def store(cls, columns: pl.DataFrame, id_column: str, scratch: Path, *, is_loose: bool = False) -> "Lookup":
         """`columns` has KEY, sorted and distinct."""
-        handle, path = tempfile.mkstemp(prefix="related-", suffix=".arrow", dir=scratch.absolute())
-        os.close(handle)
-        columns.write_ipc(path)
-        return cls(tuple(name for name in columns.columns if name != KEY), id_column, path, is_loose)
+        folder = Path(tempfile.mkdtemp(prefix="related-", dir=scratch.absolute()))
+        names = tuple(name for name in columns.columns if name != KEY)
+        np.save(folder / "keys.npy", columns[KEY].to_numpy())
+        for place, name in enumerate(names):
+            cells = columns[name]
+            if cells.dtype == pl.String:
+                cells.drop_nulls().unique().sort().to_frame().write_ipc(folder / f"{place}.arrow")
+                cells = cells.rank("dense") - 1
+            np.save(folder / f"{place}.npy", cells.cast(pl.Float64).to_numpy())
+        return cls(names, id_column, folder, is_loose)
 
     @property
     def reads(self) -> tuple[str]:
         return (self.id,)
 
     def compute(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Blank for an id that the file lacks."""
-        stored = pl.scan_ipc(self.path, glob=False)
+        """Blank for an id that the files lack."""
         keys = (match_keys if self.is_loose else id_keys)(tidy(rows[self.id]))
-        places = positions(stored.select(KEY).collect()[KEY].to_numpy(), keys)
-        found = pl.Series(np.maximum(places, 0)).set(pl.Series(places == NOBODY), None)
-        # A column at a time, so that a worker never holds every customer's values.
-        columns = (stored.select(pl.selectors.by_name(name)).collect().to_series() for name in self.names)
-        return pl.DataFrame([column.gather(found) for column in columns])
+        places = positions(np.load(self.folder / "keys.npy", mmap_mode="r"), keys)
+        return pl.DataFrame([self._column(name, places) for name in self.names])
+
+    def _column(self, name: str, places: Codes) -> pl.Series:
+        file = self.folder / f"{self.names.index(name)}.npy"
+        stored = np.load(file, mmap_mode="r")
+        values = stored.take(places) if len(stored) else np.empty(len(places))
+        values[places == NOBODY] = np.nan
+        cells = pl.Series(name, values, nan_to_null=True)
+        if (texts := file.with_suffix(".arrow")).exists():
+            return pl.read_ipc(texts.read_bytes()).to_series().gather(cells.cast(pl.UInt32))
+        return cells

@@ -1,5 +1,6 @@
 """Finds the customer whom each id in a related table names, by the rule of `pipeline/core/ids.py`."""
 
+from collections.abc import Callable
 from functools import cached_property
 from threading import Lock
 
@@ -9,6 +10,7 @@ import polars as pl
 from pipeline.core.arrays import Codes, Keys
 from pipeline.core.ids import match_keys, refuse_rounded
 from pipeline.core.kernels.memo import Memo
+from pipeline.core.kernels.number_table import NumberTable
 from pipeline.core.keys import id_keys
 
 NOBODY = -1
@@ -25,7 +27,7 @@ class Customers:
         self.numbers: Codes = numbers
         """Of the customer on each row."""
         self._ids, self._source = ids.gather(firsts), source
-        self._memos: dict[bool, Memo] = {}
+        self._finders: dict[bool, Callable[[pl.Series], Codes]] = {}
         self._lock = Lock()
 
     def __len__(self) -> int:
@@ -35,15 +37,20 @@ class Customers:
         """The number of the customer whom each id names, or NOBODY."""
         is_whole = ids.dtype.is_integer() and ids.dtype not in (pl.UInt64, pl.Int128)
         with self._lock:
-            if is_whole not in self._memos:
-                self._memos[is_whole] = self._memo_of_own_ids(is_whole)
-        return self._memos[is_whole](ids.cast(pl.Int64 if is_whole else pl.String))
+            if is_whole not in self._finders:
+                self._finders[is_whole] = self._number_finder() if is_whole else self._memo(self._ids, self._ids != "")
+        return self._finders[is_whole](ids.cast(pl.Int64 if is_whole else pl.String))
 
-    def _memo_of_own_ids(self, is_whole: bool) -> Memo:
+    def _number_finder(self) -> Callable[[pl.Series], Codes]:
+        numbers = self._ids.cast(pl.Int64, strict=False)
+        is_exact = numbers.cast(pl.String).eq_missing(self._ids)
+        if is_exact.all() and NumberTable.can_hold(numbers.to_numpy()):
+            return NumberTable(numbers.to_numpy(), np.arange(len(self)))
+        return self._memo(numbers, is_exact)
+
+    def _memo(self, own: pl.Series, is_exact: pl.Series) -> Memo:
         """Most events spell an id just as the customers' table does, and need no rule."""
         memo = Memo(self._by_rule, room=max(len(self), _ROOM_FOR_IDS))
-        own = self._ids.cast(pl.Int64, strict=False) if is_whole else self._ids
-        is_exact = ((own.cast(pl.String) == self._ids) & (self._ids != "")).fill_null(False)
         memo.remember(own.filter(is_exact), np.flatnonzero(is_exact.to_numpy()))
         return memo
 

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from pipeline.core.arrays import Codes, Flags, Floats
-from pipeline.core.columns import KEY, LEFT
+from pipeline.core.columns import ACCOUNT, KEY, LEFT
 from pipeline.core.keys import draw
 from pipeline.features.related.definitions import Feature
 from pipeline.features.related.events import day_numbers
@@ -44,7 +44,9 @@ def informative_rows(rows: pl.DataFrame) -> Codes:
 
 def select(candidates: Mapping[Feature, pl.Series], own: Sequence[pl.Series], rows: pl.DataFrame) -> list[Feature]:
     """Those kept, the most useful first. The model has its `own` inputs anyway; `rows` has KEY, AS_OF, LEFT."""
-    left, folds = rows[LEFT].to_numpy(), (draw(rows[KEY].to_numpy(), "selection") * _FOLDS).astype(np.intp)
+    # Lines of an account share its events, so a feature could otherwise be kept for memorising accounts.
+    units = rows.get_column(ACCOUNT, default=rows[KEY])
+    left, folds = rows[LEFT].to_numpy(), (draw(units.to_numpy(), "selection") * _FOLDS).astype(np.intp)
     columns = [*own, *candidates.values()]
     cells = [(_bins(column) * _FOLDS + folds).astype(np.int16) for column in columns]
     # Each date has its own level, so nothing is kept merely for following the calendar.

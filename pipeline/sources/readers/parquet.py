@@ -89,6 +89,9 @@ def open_parquet(files: Sequence[ParquetPart], fingerprint: str, *, in_bulk: boo
         cuts = [rows * each // count for each in range(count)] + [rows]
         parts += [replace(file, start=start, rows=end - start) for start, end in pairwise(cuts)]
     parts = parts or [files[0]]
+    if in_bulk:
+        # One process reads it all, so a decimal mark can wait until a cell depends on it.
+        return Contents(columns, parts, fingerprint, marks=dict.fromkeys(sorted(texts)), doubtful=())
     sample = replace(parts[0], rows=min(parts[0].rows, SAMPLE_ROWS)).load(sorted(texts)).frame
     return Contents(columns, parts, fingerprint, *survey(sample))
 

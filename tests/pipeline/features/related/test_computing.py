@@ -107,14 +107,15 @@ def test_every_feature_is_what_a_look_through_the_events_gives(events_of, seed):
         assert found[one.name].to_list() == pytest.approx(expected), one.name
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_order_files_formats_blocks_and_later_events_change_not_one_bit(events_of, monkeypatch, seed):
     events, rows = payments(seed), customers([str(one) for one in range(30)], [DAY - timedelta(20), DAY])
     features = [*FEATURES, feature("sum", 90, "amount", peers=Peers())]
     expected = computed(events_of(events.filter(pl.col("date") <= DAY)), rows, features)
     monkeypatch.setattr(computing, "MOST_CELLS", 500)
     monkeypatch.setattr(computing, "MOST_HELD", 2500)
-    parts = events.sample(fraction=1, shuffle=True, seed=seed).iter_slices(600)
+    monkeypatch.setattr("pipeline.features.related.batches._BATCH_ROWS", 100)
+    parts = (events.sample(fraction=1, shuffle=True, seed=seed) if seed else events.sort("date")).iter_slices(600)
     found = computed(events_of(*parts, suffix="csv" if seed else "parquet"), rows, features)
     assert_frame_equal(found, expected, check_exact=True)
 
@@ -129,6 +130,8 @@ def counts(events_of, typed, known):
     [
         (["24916.0", " 24916", "c7", "0042", "x", None], ["24916", "C7", "42", "9"], [2, 1, 1, 0]),
         ([42, 42, 7, 8, None], ["0042", "7"], [2, 1]),
+        ([42, 42, 7, 8, 6, 43, -(2**63), 2**63 - 1, None], ["42", "7"], [2, 1]),
+        ([10**15, 7, 8, None], [str(10**15), "7"], [1, 1]),
         ([42.0, 7.0], ["42", "7"], [1, 1]),
         (["aB", "Ab", "Ab", "ab"], ["aB", "Ab"], [1, 2]),
         (["", None, "a"], [None, "a"], [0, 1]),
