@@ -25,7 +25,9 @@ from pipeline.features.cleaning import Cleaner
 from pipeline.models.predictor import Predictor
 from pipeline.models.scorer import probability
 from pipeline.models.shapley import Shapley
+from pipeline.report.pages import in_english
 from pipeline.report.reasons import phrase
+from pipeline.report.translation import translator
 from pipeline.sources.table import Partition
 
 WEEKS_IN_FULL = 4
@@ -114,8 +116,9 @@ def _score(predictor: Predictor, row: pl.DataFrame, settings: Settings) -> Itera
     values = {name: value.item() for name, value in shapley.values(inputs).items()}
     yield "\nReasons, in log-odds. They add up to the score, and show associations, not causes."
     yield f"  {shapley.base:+.3f}  Every customer starts here, at {probability(np.array([shapley.base]))[0]:.1%}"
+    words = translator(in_english(settings))
     for name in sorted(values, key=lambda name: -values[name]):
-        reason = phrase(scorer.card, (row if name in row.columns else inputs)[name], cleaning=model.cleaning).item()
+        reason = phrase(scorer.card, (row if name in row.columns else inputs)[name], words, model.cleaning).item()
         yield f"  {values[name]:+.3f}  {reason}"
     yield f"  {shapley.base + sum(values.values()):+.3f}  In all, which is {row[RISK].item():.1%}"
 

@@ -9,6 +9,7 @@ from jobs.delivery.receipts import pending
 from jobs.store.workspace import Workspace
 from pipeline.models.facts import ModelFacts
 from pipeline.report.summary import Summary
+from pipeline.report.wording.sentences import in_words
 
 WEEKS_SHOWN = 5
 
@@ -21,7 +22,8 @@ def status(settings: Settings) -> Iterator[str]:
     yield f"Model\n  {_model_line(stored.facts) if stored else 'none; the first run trains one'}"
     if weeks:
         latest = weeks[-1].summary
-        yield f"  {latest.health_line}"
+        # The stored line is in the managers' language. Format 1 has only that, in English.
+        yield f"  {in_words(latest.health_why) or latest.health_line}"
         yield "Alerts"
         yield from [f"  {alert.kind}: {alert.message}" for alert in latest.alerts] or ["  none"]
         yield "Pending deliveries"

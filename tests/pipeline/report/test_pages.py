@@ -130,6 +130,11 @@ def test_a_list_aimed_at_those_who_respond_is_not_called_too_hopeful_unless_call
     assert "too hopeful" in words(campaign=measured | {"net_high": -10}, learning={"is_personal": True})
 
 
+def test_with_accounts_the_expected_leavers_are_said_to_be_lines(words):
+    assert "The list covers 350 lines" in words(list={"lines": 350})
+    assert "The list covers" not in words(list={"lines": 200})
+
+
 def test_managers_are_not_told_that_all_is_well_while_events_are_missing(words):
     text = words(alerts=[{"kind": "event_feed", "subject": "payments"}])
     assert "The records of payments are late or incomplete" in text and "The model is healthy" not in text
