@@ -119,7 +119,7 @@ def train(config: Config = DEFAULT_CONFIG, as_of: AsOf = None, json: Json = Fals
     """Fit and store both models, and write their report."""
     logs.set_up(json, verbose=True)
     settings = _settings(config)
-    from jobs.learning.training import train
+    from jobs.commands.train import train
 
     train(settings, _day(as_of, settings))
 
