@@ -6,6 +6,7 @@ from datetime import date
 import polars as pl
 
 from jobs.inputs.related import RelatedTables
+from jobs.logs import log
 from pipeline.core.columns import LEFT
 from pipeline.features.history import History
 from pipeline.features.past.timeline import Calendar
@@ -37,6 +38,9 @@ def with_related(history: History, tables: RelatedTables, past: tuple[Table, str
         # Those who were given an offer need the features too, but their outcomes must not choose them.
         rows = pl.concat([rows, history.treated.drop(LEFT)], how="diagonal")
     related, features = learn_features(events, rows, history.cleaning, as_of, is_dated=history.dated)
+    for one in events:
+        if count := one.set_aside.count:
+            log.warning("data.related.%s: rows left out as malformed, or for an unreadable date: %s.", one.name, count)
     if not related:
         return history
     treated = history.treated.hstack(features.slice(untreated)) if history.treated.height else history.treated

@@ -1,7 +1,5 @@
 """Words the features of related tables: a title for each, and what a value says about one customer."""
 
-import re
-
 from pipeline.core.words import sentence
 from pipeline.features.related.definitions import SNAPSHOTS, Feature, features_by_name
 from pipeline.features.schema import Cleaning
@@ -14,8 +12,8 @@ _MEASURES = {
     "share": N_("share of {events} in the last {days} days"),
     "sum": N_("total {column} of {events} in the last {days} days"),
     "mean": N_("average {column} of {events} in the last {days} days"),
-    "last": N_("{column} of the last {event}"),
-    "days_since": N_("days since the last {event}"),
+    "last": N_("latest {column} of {events}"),
+    "days_since": N_("days without {events}"),
     "change": _CHANGE,
     "changed": _CHANGE,
 }
@@ -49,15 +47,15 @@ def _own(feature: Feature, value: float) -> str:
         case "count" | "share" if value == 0:
             return _NONE
         case "count" if value == 1:
-            return N_("1 {event} in the last {days} days")
+            return N_("{events} in the last {days} days: 1")
         case "count":
             return N_("{value:number} {events} in the last {days} days")
         case "days_since" if value >= feature.days:
             return _NONE
         case "days_since" if value <= 1:
-            return N_("the last {event} was today or yesterday")
+            return N_("{events} as recently as today or yesterday")
         case "days_since":
-            return N_("{value:number} days since the last {event}")
+            return N_("no {events} for {value:number} days")
         case "share":
             return N_("{events} were {value:percent(0)} of all {table} in the last {days} days")
         case "change" | "changed" if value == 0:
@@ -98,12 +96,11 @@ def _blank(feature: Feature) -> str:
 
 
 def _facts(feature: Feature, words: Translator) -> dict[str, object]:
-    many, one = _nouns(words.label(feature.table), words)
+    plural = _plural(words.label(feature.table), words)
     peer_column = feature.peers and feature.peers.column
     facts: dict[str, object] = {
-        "table": many,
-        "events": _of_kind(many, feature, words),
-        "event": _of_kind(one, feature, words),
+        "table": plural,
+        "events": _of_kind(plural, feature, words),
         "column": words.label(feature.column or ""),
         "days": feature.days,
         "peers": words.gettext("customers with the same {column:label}", column=peer_column)
@@ -122,11 +119,10 @@ def _measure(feature: Feature) -> str:
     return _MEASURES[feature.operation]
 
 
-def _nouns(table: str, words: Translator) -> tuple[str, str]:
-    """The plural and the singular. A table is usually named in the plural, as "payments" is."""
-    if not table.endswith("s") or table.endswith(("ss", "us")):
-        return words.gettext("{table} events", table=table), words.gettext("{table} event", table=table)
-    return table, re.sub(r"(?<=ss|ch|sh|.x)es$|s$", "", re.sub(r"(?<=[^aeiou])ies$", "y", table))
+def _plural(table: str, words: Translator) -> str:
+    """A table is usually named so, as "payments" is. No sentence needs the singular, since its language is unknown."""
+    is_plural = table.endswith("s") and not table.endswith(("ss", "us"))
+    return table if is_plural else words.gettext("{table} events", table=table)
 
 
 def _of_kind(noun: str, feature: Feature, words: Translator) -> str:

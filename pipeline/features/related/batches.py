@@ -16,7 +16,6 @@ from pipeline.features.related.events import EventTable, day_numbers
 from pipeline.features.related.matching import Customers
 from pipeline.features.related.operations import Aggregate
 from pipeline.sources.spelling import fold_flag
-from pipeline.sources.table import Partition
 
 VALUE_LIMIT = 1 << 42
 """No value counts for as many steps as this, which is millions of times a usual one."""
@@ -81,9 +80,9 @@ class BatchReader:
         self._text = {name: events.column(name) for name in names if name not in steps}
         self._codes = Memo(text_codes, _USUAL_SPELLINGS)
 
-    def read(self, partition: Partition, first: int, last: int) -> Iterator[Batch]:
+    def read(self, place: int, first: int, last: int) -> Iterator[Batch]:
         """The events of unknown customers are still in, with NOBODY as their customer."""
-        frame = self._events.read(partition, first, last, list(self._text.values()), list(self._numbers.values()))
+        frame = self._events.read(place, first, last, list(self._text.values()), list(self._numbers.values()))
         for rows in frame.iter_slices(_BATCH_ROWS):
             columns = {name: _in_steps(rows[found], self._steps[name]) for name, found in self._numbers.items()}
             for name, found in self._text.items():

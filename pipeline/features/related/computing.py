@@ -88,7 +88,7 @@ class _Scan:
 
     def _read(self, place: int) -> Iterator[Batch]:
         held, counts = [], np.zeros((2, self._last - self._first + 1), np.intp)
-        for batch in self._reader.read(self._events.table.partitions[place], self._first, self._last):
+        for batch in self._reader.read(place, self._first, self._last):
             ages, is_known = self._last - batch.days, batch.customers != NOBODY
             everybody, strangers = (np.bincount(each, minlength=counts.shape[1]) for each in (ages, ages[~is_known]))
             counts += everybody, everybody - strangers

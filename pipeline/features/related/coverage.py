@@ -23,7 +23,7 @@ def period_covered(events: EventTable, as_of: date) -> tuple[date, date]:
     last = day_number(as_of)
 
     def count(place: int) -> Codes:
-        frame = events.read(events.table.partitions[place], 1, last, with_ids=False)
+        frame = events.read(place, 1, last, with_ids=False)
         return np.bincount(last - day_numbers(frame[events.date]), minlength=last)
 
     arrivals = sum(events.each_partition(count), np.zeros(last, np.intp))

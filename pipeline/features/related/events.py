@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import TypeVar
 
@@ -10,8 +10,9 @@ import polars as pl
 
 from pipeline.core.columns import ID
 from pipeline.core.kernels.windows import Days
+from pipeline.features.related.set_aside import SetAside
 from pipeline.sources.names import require_column
-from pipeline.sources.table import Partition, Span, Table
+from pipeline.sources.table import Span, Table
 
 T = TypeVar("T")
 _EPOCH = date(1970, 1, 1)
@@ -31,13 +32,14 @@ class EventTable:
     """The customers' column that its ids refer to: ID or ACCOUNT_ID."""
     is_snapshots: bool = False
     """Whether each row is a customer's state on a date, and not something that happened."""
+    set_aside: SetAside = field(default_factory=SetAside)
 
     def column(self, name: str) -> str:
         return require_column(self.table, name, f"which the model reads from data.related.{self.name}")
 
     def read(
         self,
-        partition: Partition,
+        place: int,
         first: int,
         last: int,
         text: Collection[str] = (),
@@ -45,16 +47,19 @@ class EventTable:
         *,
         with_ids: bool = True,
     ) -> pl.DataFrame:
-        """The id, the date and these columns, for the days from `first` to `last`."""
+        """The id, the date and these columns of one partition, for the days from `first` to `last`."""
         span = Span(self.date, as_date(first), as_date(last))
-        return partition.read(
-            numbers=numbers, dates=[self.date], stored=[self.id, *text] if with_ids else text, within=span
-        ).frame
+        stored = [self.id, *text] if with_ids else text
+        rows = self.table.partitions[place].read(numbers=numbers, dates=[self.date], stored=stored, within=span)
+        if not self.is_snapshots:
+            self.set_aside.note(place, rows, self.date)
+        return rows.frame
 
     def each_partition(self, work: Callable[[int], T]) -> Iterator[T]:
         """`work` is given each partition's place. It runs in threads, which polars and NumPy leave free to run."""
         with ThreadPoolExecutor(_THREADS) as threads:
             yield from threads.map(work, range(len(self.table.partitions)))
+        self.set_aside.refuse_many(self.table)
 
 
 def day_numbers(dates: pl.Series) -> Days:

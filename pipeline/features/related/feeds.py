@@ -32,6 +32,8 @@ class Feed:
     customers: int
     reach: float
     """The share of customers with an event in the last REACH_DAYS."""
+    set_aside: int = 0
+    """Rows that are malformed, or whose date cannot be read."""
 
 
 def reach_probe(table: str) -> Feature:

@@ -73,12 +73,11 @@ def survey(events: EventTable, customers: Customers, first: int, last: int) -> S
 def _look(
     events: EventTable, customers: Customers, names: list[str], first: int, last: int, place: int
 ) -> tuple[Codes, pl.DataFrame]:
-    partition = events.table.partitions[place]
-    frame = events.read(partition, first, last, names)
+    frame = events.read(place, first, last, names)
     counts = np.bincount(last - day_numbers(frame[events.date]), minlength=last - first + 1)
     frame = frame.with_columns(pl.Series(_CUSTOMER, customers.find(frame[events.id])))
     rows = frame.filter(pl.col(_CUSTOMER) != NOBODY).drop(LINE, events.id)
-    return counts, rows.with_columns(pl.lit(partition.file).alias(_FILE))
+    return counts, rows.with_columns(pl.lit(events.table.partitions[place].file).alias(_FILE))
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

@@ -34,6 +34,12 @@ class WithEvents(Table):
     related: Mapping[str, Table] = field(default_factory=dict)
 
 
+def events_set_aside(customers: Table) -> dict[str, int]:
+    """How many rows could not be read, for each table of events that has any."""
+    feeds = customers.feeds if isinstance(customers, WithEvents) else ()
+    return {feed.name: feed.set_aside for feed in feeds if feed.set_aside}
+
+
 def roster(
     customers: Table, cleaning: Cleaning, columns: Columns, cancelled: Cancellations | None, *, by_account: bool
 ) -> pl.DataFrame:
@@ -101,5 +107,6 @@ def _from_events(related: Related, events: EventTable, rows: pl.DataFrame) -> tu
         matched=computed.matched,
         customers=len(reached),
         reach=float(reached.sum() / max(len(reached), 1)),
+        set_aside=events.set_aside.count,
     )
     return computed.features.drop(pl.selectors.by_name(probe.name)), feed

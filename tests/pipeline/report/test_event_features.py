@@ -25,10 +25,11 @@ def said(value, operation, table="payments", **more):
     ("value", "operation", "more", "words"),
     [
         (2, "count", {"kind": FAILED}, "2 failed payments in the last 30 days"),
-        (1, "count", {"table": "deliveries"}, "1 delivery in the last 30 days"),
+        (1, "count", {"table": "deliveries"}, "Deliveries in the last 30 days: 1"),
+        (1, "count", {"table": "sesiones"}, "Sesiones in the last 30 days: 1"),
         (0, "count", {"table": "usage"}, "No usage events in the last 30 days"),
         (3, "count", {"kind": Kind(column="is_late", value="1")}, "3 payments with is late 1 in the last 30 days"),
-        (12, "days_since", {"table": "logins"}, "12 days since the last login"),
+        (12, "days_since", {"table": "reclamações"}, "No reclamações for 12 days"),
         (30, "days_since", {"table": "logins"}, "No logins in the last 30 days"),
         (0.4, "trend", {"table": "logins"}, "Logins in the last 30 days: 40% of this customer's usual"),
         (-2, "change", {"table": "snapshots", "column": "seats"}, "Seats down by 2 in the last 30 days"),

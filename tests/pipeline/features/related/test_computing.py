@@ -146,6 +146,25 @@ def test_ids_that_a_spreadsheet_has_rounded_stop_the_run(events_of):
         counts(events_of, ["5.69124E+11"], ["569124000001"])
 
 
+def typed_dates(usable, *unusable, day=DAY):
+    return pl.DataFrame({"date": [*[str(day)] * usable, *unusable]}).with_columns(id=pl.lit("1"))
+
+
+def test_a_few_unreadable_dates_are_counted_once_and_blank_ones_are_not(events_of):
+    recent = typed_dates(20, "31/02/2026", "soon", *[None, "0000-00-00", "N/A"] * 9)
+    events = events_of(recent, typed_dates(200, *["soon"] * 8, day=date(2020, 1, 1)), suffix="csv")
+    for _ in range(2):
+        assert computed(events, customers("1"), [feature("count", 7)]).item() == 20
+        assert events.set_aside.count == 10
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_one_file_with_many_unreadable_dates_is_refused_by_name(events_of, suffix):
+    events = events_of(typed_dates(2_000), typed_dates(30, *["week 1"] * 10), suffix=suffix)
+    with pytest.raises(InputError, match=rf"10 of the 40 events in part-1.{suffix} .* 'week 1' in 'date'"):
+        computed(events, customers("1"), [feature("count", 7)])
+
+
 def test_peers_share_a_date_and_a_category_and_former_customers_are_nobody_s_peers(events_of):
     ids = [str(one) for one in range(60)]
     plans = pl.Series(["small"] * 30 + ["large"] * 30, dtype=pl.Enum(["small", "large"]))
