@@ -57,3 +57,7 @@ def _run(config: Path, as_of: date, log_choices: tuple[bool, bool], outbox: Conn
     except Exception as fault:
         logs.log.error("%s", fault, exc_info=not isinstance(fault, OSError))
         outbox.send(CallsheetError(plain_cause(fault)))
+    finally:
+        # Unlike a main process, a child waits for its own children before it shuts their pools down: for ever.
+        for idle in multiprocessing.active_children():
+            idle.kill()

@@ -3,7 +3,7 @@
 from datetime import date, datetime
 from typing import Literal, Self
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from pipeline.core.messages import Alert
 from pipeline.core.record import Record, Stored
@@ -158,6 +158,8 @@ class Summary(Findings, Stored):
     """Empty with the single offer of [costs]."""
     teams: tuple[TeamWeek, ...] = ()
     funnel: Funnel = Funnel()
+    events_set_aside: dict[str, int] = Field(default_factory=dict)
+    """By table of events: the rows that are malformed, or whose date cannot be read."""
     strategies: tuple[Strategy, ...]
     sizes: tuple[Forecast, ...]
     """Shorter and longer lists in the same order, by rising size; this week's is among them."""

@@ -135,6 +135,11 @@ def test_with_accounts_the_expected_leavers_are_said_to_be_lines(words):
     assert "The list covers" not in words(list={"lines": 200})
 
 
+def test_events_that_could_not_be_read_are_counted(words):
+    text = words(events_set_aside={"payments": 1200, "tickets": 0})
+    assert "Rows of payments that could not be read: 1,200." in text and "Rows of tickets" not in text
+
+
 def test_managers_are_not_told_that_all_is_well_while_events_are_missing(words):
     text = words(alerts=[{"kind": "event_feed", "subject": "payments"}])
     assert "The records of payments are late or incomplete" in text and "The model is healthy" not in text
