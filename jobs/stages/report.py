@@ -2,9 +2,6 @@
 
 from collections.abc import Sequence
 
-import polars as pl
-
-from jobs.contacts.results import seal_workbook
 from jobs.logs import log
 from jobs.pages import write_page
 from jobs.stages.load import Sources
@@ -13,9 +10,6 @@ from jobs.stages.run import Run
 from jobs.stages.score import Scored
 from jobs.store.week import WeekFolder
 from pipeline.core.messages import Alert
-from pipeline.core.week_files import WeekFiles
-from pipeline.engine.job import Job
-from pipeline.engine.ranking import EVERYBODY, in_team, notices, ranked_calls
 from pipeline.monitoring.findings import Findings
 from pipeline.monitoring.state import Progress, Totals, WeekState
 from pipeline.policy.teams import unknown_team_alerts
@@ -26,10 +20,6 @@ from pipeline.report.reasons import with_event_titles
 from pipeline.report.summarise import summarise
 from pipeline.report.summary import Summary
 from pipeline.report.translation import translator
-from pipeline.report.workbook import write_workbook
-
-WORKBOOK_ROWS = 20_000
-"""A longer list is for a dialler, which takes the CSV."""
 
 
 def sum_up(run: Run, sources: Sources, scored: Scored, findings: Findings, more_alerts: Sequence[Alert]) -> Summary:
@@ -46,24 +36,11 @@ def write_pages(run: Run, scored: Scored, summary: Summary) -> Summary:
     if not run.options.pages:
         return summary
     week = run.week
-    _write_workbooks(run, scored.job, summary)
     words = with_event_titles(translator(run.settings), scored.job.predictor.model.cleaning)
     if no_pdf := write_page(week.path / "report.html", report_html(summary, run.settings, words)):
         summary = summary.with_alerts(no_pdf)
     (week.path / "drift.html").write_text(drift_html(summary, run.settings), encoding="utf-8")
     return summary
-
-
-def _write_workbooks(run: Run, job: Job, summary: Summary) -> None:
-    def write(files: WeekFiles, calls: int, among: pl.Expr) -> None:
-        if calls <= WORKBOOK_ROWS:
-            on_notice = notices(job, among).head(WORKBOOK_ROWS)
-            write_workbook(ranked_calls(job, among), files.workbook, summary, on_notice, translator(run.settings))
-
-    write(run.week, summary.list.calls, EVERYBODY)
-    for team in summary.teams:
-        write(run.week.of_team(team.name), team.calls, in_team(team.name))
-    seal_workbook(run.week)
 
 
 def record(run: Run, scored: Scored, findings: Findings, progress: Progress, summary: Summary) -> None:

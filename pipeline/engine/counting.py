@@ -24,13 +24,14 @@ from pipeline.models.model import Model
 from pipeline.policy.accounts import LEADS, LINES
 from pipeline.policy.assignment import SPEND
 from pipeline.policy.gain_histogram import CallSums, GainHistogram
-from pipeline.policy.selection import CALLED, REACHABLE, SELECTED, decision
+from pipeline.policy.selection import REACHABLE, SELECTED, decision
 
 BLANK = "blank"
 PUBLISHED_DECISION = pl.when(SELECTED & ~pl.col(LEADS)).then(decision("same_account")).otherwise(DECISION)
 """Only one line of a selected account bears its decision."""
 _PRESENT = pl.col(DECISION) != "left"
-_PAYS = pl.col(GAIN) > 0
+_IS_PAYING = "__is_paying"
+_PAYS = (pl.col(GAIN) > 0).alias(_IS_PAYING)
 _IS_BEYOND = (pl.col(DECISION) == "over_capacity") & pl.col(LEADS) & ~pl.col(CONTROL)
 _PRICED = [RISK, LOSS, SAVE_RATE, SPEND, GAIN, LINES, LEADS, REACHABLE]
 
@@ -49,22 +50,23 @@ def count_rows(model: Model, figures: pl.DataFrame, faults: pl.DataFrame, duplic
 
 
 def count_risks(figures: pl.DataFrame) -> RiskTally:
-    present, reachable = figures.select(RISK, LOSS, GAIN, DECISION).filter(_PRESENT), figures[_PRICED].filter(REACHABLE)
+    present = figures.select(RISK, LOSS, _PAYS, DECISION).filter(_PRESENT)
+    reachable = figures[_PRICED].filter(REACHABLE)
     return RiskTally(
         present=_group(present),
         reachable=reachable.height,
         histogram=GainHistogram.of(reachable),
         likely=CallSums.of(reachable.filter(pl.col(RISK) >= 0.5)),
-        worth_a_call=present.select(_PAYS.sum()).item(),
+        worth_a_call=int(present[_IS_PAYING].sum()),
         paying=reachable.select((_PAYS & pl.col(LEADS)).sum()).item(),
-        losses=_money(present[LOSS]),
+        losses=_money(present, LOSS),
         highest_risk=Highest(present.select(pl.col(RISK).max()).item() or 0),
         best_call=Highest(reachable.select((pl.col(GAIN) + pl.col(SPEND)).max()).item() or 0),
     )
 
 
-def count_calls(contenders: pl.DataFrame) -> CallTally:
-    called = contenders[[*_PRICED, DECISION, OFFER, TEAM, EXPLORED, CALL_BACK]].filter(CALLED)
+def count_calls(called: pl.DataFrame, contenders: pl.DataFrame) -> CallTally:
+    called = called[[*_PRICED, OFFER, TEAM, EXPLORED, CALL_BACK]]
     beyond = contenders[TEAM].filter(contenders.select(_IS_BEYOND).to_series())
     return CallTally(
         listed=CallSums.of(called),
@@ -77,11 +79,13 @@ def count_calls(contenders: pl.DataFrame) -> CallTally:
     )
 
 
-def count_segments(model: Model, figures: pl.DataFrame) -> Segments:
+def count_segments(model: Model, figures: pl.DataFrame, called: pl.DataFrame) -> Segments:
+    is_present = figures.select(_PRESENT).to_series()
+    valued = figures.select(RISK, LOSS, _PAYS)
+
     def count(flag: str) -> SegmentTally:
-        members = figures[[*_PRICED, DECISION]].filter(figures[flag], _PRESENT)
-        called = members.filter(CALLED)
-        return SegmentTally(_group(members), called.height, CallSums.of(called), members.select(_PAYS.sum()).item())
+        members, listed = valued.filter(figures[flag] & is_present), called[_PRICED].filter(called[flag])
+        return SegmentTally(_group(members), listed.height, CallSums.of(listed), int(members[_IS_PAYING].sum()))
 
     return Segments(tuple(count(segment_flag(at)) for at in range(len(model.segments))))
 
@@ -89,14 +93,14 @@ def count_segments(model: Model, figures: pl.DataFrame) -> Segments:
 def count_bills(figures: pl.DataFrame, odd_bills: pl.DataFrame | None) -> BillTally:
     if odd_bills is None:
         return BillTally()
-    gaps = odd_bills["difference"]
-    return BillTally(_money(figures[BILL]), _money(gaps.filter(gaps > 0)), _money(-gaps.filter(gaps < 0)))
+    gap = pl.col("difference")
+    over, under = (odd_bills.filter(side).select(gap.abs()) for side in (gap > 0, gap < 0))
+    return BillTally(_money(figures, BILL), _money(over, "difference"), _money(under, "difference"))
 
 
 def _group(lines: pl.DataFrame) -> Group:
-    risk = lines[RISK].to_numpy()
-    return Group(lines.height, float(risk.sum()), float(risk @ lines[LOSS].to_numpy()))
+    return Group(lines.height, *lines.select(pl.col(RISK).sum(), pl.col(LOSS).dot(RISK)).row(0))
 
 
-def _money(amounts: pl.Series) -> Money:
-    return Money(amounts.count(), float(amounts.cast(pl.Float64).sum()))
+def _money(rows: pl.DataFrame, amounts: str) -> Money:
+    return Money(*rows.select(count=pl.col(amounts).count(), total=pl.col(amounts).cast(pl.Float64).sum()).row(0))

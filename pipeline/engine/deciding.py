@@ -1,55 +1,92 @@
 """Decides about accounts, before any limit: in their own partition, or once their lines have been brought together."""
 
+from collections.abc import Iterable, Mapping
+
+import numpy as np
 import polars as pl
 
-from pipeline.core.columns import ACCOUNT, LINE
+from pipeline.core.columns import ACCOUNT, KEY, LINE, RISK
 from pipeline.engine import frames
-from pipeline.engine.frames import PARTITION
 from pipeline.engine.job import Job
+from pipeline.engine.spill import Slot
 from pipeline.policy.accounts import LEADS, line_columns, value_accounts, value_single_lines
-from pipeline.policy.selection import SELECTED, decide
-
-_BUCKET = "__bucket"
+from pipeline.policy.limits import candidate_columns, has_limits, spent_columns
+from pipeline.policy.selection import CALLED, SELECTED, decide
 
 
 def decide_single_lines(job: Job, index: int, lines: pl.DataFrame) -> pl.DataFrame:
     decided = decide(value_single_lines(_narrowed(job, lines), job.policy.pricing.offers), job.policy)
-    _spill_verdicts(job, (index, 0), decided)
+    _spill_verdicts(job, index, {(index, 0): decided.height}, decided)
     return decided
 
 
 def shuffle_by_account(job: Job, index: int, lines: pl.DataFrame) -> None:
-    lines = _narrowed(job, lines)
-    parts = lines.with_columns((pl.col(ACCOUNT) % len(job.buckets)).alias(_BUCKET))
-    by_bucket = parts.partition_by(_BUCKET, as_dict=True, include_key=False)
-    for bucket in job.buckets:
-        job.spill.put(frames.ACCOUNT_LINES, (index, bucket), by_bucket.get((bucket,), lines.clear()))
+    buckets = (lines[ACCOUNT] % len(job.buckets)).cast(pl.UInt16).to_numpy()
+    sizes = dict[Slot, int](
+        zip(job.slots(index), np.bincount(buckets, minlength=len(job.buckets)).tolist(), strict=True)
+    )
+    job.spill.deal(frames.ACCOUNT_LINES, sizes, _narrowed(job, lines).rechunk()[np.argsort(buckets, kind="stable")])
 
 
 def decide_accounts(job: Job, bucket: int) -> int:
     """Returns how many are selected. A repeated row has no say in its account."""
-    parts = (
-        job.spill.take(frames.ACCOUNT_LINES, (index, bucket))
-        .filter(is_current(job, index))
-        .with_columns(pl.lit(index).alias(PARTITION))
-        for index in job.indexes
+    slots = [(index, bucket) for index in job.indexes]
+    parts = [current_rows(job, slot[0], job.spill.take(frames.ACCOUNT_LINES, slot)) for slot in slots]
+    sizes: dict[Slot, int] = {slot: part.height for slot, part in zip(slots, parts, strict=True)}
+    lines = _stacked(parts)
+    parts.clear()
+    decided = decide(value_accounts(lines, job.policy.pricing.offers), job.policy)
+    _spill_verdicts(job, bucket, sizes, decided)
+    return int(decided.select((SELECTED & pl.col(LEADS)).sum()).item())
+
+
+def candidates(job: Job) -> pl.DataFrame:
+    """The accounts that would be called if there were no limits."""
+    if job.policy.has_accounts:
+        return _stacked(job.spill.take(frames.CANDIDATES, bucket) for bucket in job.buckets)
+    return _stacked(current_rows(job, index, job.spill.take(frames.CANDIDATES, index)) for index in job.indexes)
+
+
+def take_verdicts(job: Job, index: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The verdicts on the partition's current rows, and its contenders with theirs, in the order of the file."""
+    verdicts, contenders = (
+        _stacked(job.spill.take(kind, slot) for slot in job.slots(index))
+        for kind in (frames.VERDICTS, frames.CONTENDERS)
     )
-    decided = decide(value_accounts(pl.concat(parts, rechunk=True), job.policy.pricing.offers), job.policy)
-    by_partition = decided.partition_by(PARTITION, as_dict=True, include_key=False)
-    for index in job.indexes:
-        _spill_verdicts(job, (index, bucket), by_partition.get((index,), decided.drop(PARTITION).clear()))
-    return decided.filter(SELECTED, LEADS).height
+    contenders = verdicts.filter(SELECTED).hstack(contenders)
+    if job.policy.has_accounts:
+        return _by_line(verdicts), _by_line(contenders)
+    return current_rows(job, index, verdicts), current_rows(job, index, contenders)
 
 
-def is_current(job: Job, index: int) -> pl.Expr:
-    """False for the rows of this partition whose customer comes again further down."""
-    return ~pl.col(LINE).cast(pl.Int64).is_in(job.spill.get(frames.REPEATS, index)[LINE].implode())
+def current_rows(job: Job, index: int, rows: pl.DataFrame) -> pl.DataFrame:
+    """Without the rows of this partition whose customer comes again further down."""
+    repeats = job.spill.get(frames.REPEATS, index)[LINE]
+    return rows.filter(~rows[LINE].is_in(repeats.cast(rows[LINE].dtype).implode())) if len(repeats) else rows
 
 
 def _narrowed(job: Job, lines: pl.DataFrame) -> pl.DataFrame:
     return lines.select(pl.col(LINE).cast(pl.UInt32), *line_columns(job.policy.pricing.offers))
 
 
-def _spill_verdicts(job: Job, slot: tuple[int, int], decided: pl.DataFrame) -> None:
-    job.spill.put(frames.VERDICTS, slot, decided)
-    job.spill.put(frames.CONTENDERS, slot, decided.filter(SELECTED))
+def _spill_verdicts(job: Job, writer: int, sizes: Mapping[Slot, int], decided: pl.DataFrame) -> None:
+    job.spill.deal(frames.VERDICTS, sizes, decided)
+    rows = decided.select(SELECTED).to_series().arg_true()
+    ends = np.searchsorted(rows.to_numpy(), np.cumsum([0, *sizes.values()]))
+    contenders = decided.drop(*frames.VERDICTS.columns, KEY, RISK, *spent_columns(job.policy))[rows]
+    job.spill.deal(frames.CONTENDERS, dict(zip(sizes, np.diff(ends).tolist(), strict=True)), contenders)
+    if has_limits(job.policy):
+        calls = decided.select(LINE, *candidate_columns(job.policy)).filter(
+            decided.select(CALLED & pl.col(LEADS)).to_series()
+        )
+        job.spill.put(frames.CANDIDATES, writer, calls)
+
+
+def _stacked(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Packing may have left their columns in different orders."""
+    return pl.concat(parts, how="diagonal", rechunk=True)
+
+
+def _by_line(lines: pl.DataFrame) -> pl.DataFrame:
+    """They come as a sorted run from each bucket, which a stable sort merges quickly."""
+    return lines[np.argsort(lines[LINE].to_numpy(), kind="stable")]

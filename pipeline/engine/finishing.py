@@ -22,7 +22,7 @@ from pipeline.core.columns import (
     TEAM,
 )
 from pipeline.core.kernels.parquet_text import write_with_text
-from pipeline.core.keys import draw
+from pipeline.core.keys import draw, id_keys
 from pipeline.engine import frames
 from pipeline.engine.counting import (
     PUBLISHED_DECISION,
@@ -32,8 +32,8 @@ from pipeline.engine.counting import (
     count_rows,
     count_segments,
 )
-from pipeline.engine.deciding import is_current
-from pipeline.engine.frames import DRAW, ORDER
+from pipeline.engine.deciding import current_rows, take_verdicts
+from pipeline.engine.frames import DRAW, ORDER, part_name
 from pipeline.engine.job import Job
 from pipeline.engine.scoring import FRESH_OUTCOME
 from pipeline.engine.tally import Tally
@@ -47,6 +47,8 @@ from pipeline.policy.selection import CALLED, SELECTED
 
 REPEATED = "the same id comes again further down, and that row was scored"
 FIRST_PLACE = 1e300
+_REPRICED = (OFFER, SAVE_RATE, SPEND, GAIN)
+"""What a charge on spending can change, besides the decision."""
 
 
 @dataclass(frozen=True)
@@ -54,55 +56,47 @@ class Agreed:
     """What holds for all partitions alike. A row is in a sample if its draw is below that sample's bar."""
 
     limits: Limits | None
+    team_spellings: dict[str, str]
     sample_below: float
     labelled_below: float
     assigned_below: float
 
 
-def part_name(folder: str, index: int) -> str:
-    return f"{folder}-part-{index:05}.parquet"
-
-
 def finish_partition(agreed: Agreed, job: Job, index: int) -> Tally:
-    spill, model, current = job.spill, job.predictor.model, is_current(job, index)
-    verdicts, contenders = (
-        _in_order(job, kind, index).filter(current) for kind in (frames.VERDICTS, frames.CONTENDERS)
-    )
+    def take_current(kind: frames.Frame) -> pl.DataFrame:
+        return current_rows(job, index, job.spill.take(kind, index))
+
+    spill, model = job.spill, job.predictor.model
+    verdicts, contenders = take_verdicts(job, index)
     if agreed.limits:
         contenders = within_limits(contenders, job.policy, agreed.limits)
-        verdicts = _updated(verdicts, contenders)
-    figures = spill.take(frames.FIGURES, index).filter(current).hstack(verdicts.drop(LINE))
-    details, faults = spill.take(frames.DETAILS, index), spill.take(frames.FAULTS, index).filter(current)
+        verdicts = _updated(verdicts, contenders[[LINE, DECISION, *(_REPRICED if agreed.limits.charge else ())]])
+    team = pl.col(TEAM).replace(agreed.team_spellings) if agreed.team_spellings else pl.col(TEAM)
+    contenders = contenders.with_columns(team)
+    figures = take_current(frames.FIGURES).rechunk().hstack(verdicts.drop(LINE))
+    details, faults = spill.take(frames.DETAILS, index), take_current(frames.FAULTS)
     repeats = spill.get(frames.REPEATS, index)
-    odd_bills = spill.take(frames.ODD_BILLS, index).filter(current) if model.bills else None
+    odd_bills = take_current(frames.ODD_BILLS) if model.bills else None
 
     _write_scores(job, index, figures)
-    if job.policy.has_accounts:
-        details[[KEY, ACCOUNT]].write_parquet(spill.address(part_name("accounts", index)), compression="uncompressed")
     spill.put(frames.REJECTED, index, _rejected(job.partitions[index].file, faults, repeats))
     if odd_bills is not None:
         spill.put(frames.BILL_REVIEW, index, odd_bills)
-    notices = _joined(verdicts.filter(pl.col(DECISION) == "on_notice"), details)
-    spill.put(frames.NOTICES, index, notices[[ID, TEAM, *job.layout.shown]])
-    is_drawn = pl.col(DRAW) < pl.when(FRESH_OUTCOME).then(max(agreed.sample_below, agreed.labelled_below)).otherwise(
-        agreed.sample_below
-    )
-    _spill_samples(agreed, job, index, _joined(details.filter(is_drawn).filter(current), verdicts), faults)
-    selected = _joined(contenders.filter(SELECTED), details)
+    notices = _joined(figures[[LINE, ID, DECISION]].filter(pl.col(DECISION) == "on_notice"), details)
+    spill.put(frames.NOTICES, index, notices.select(ID, team).hstack(notices[list(job.layout.shown)]))
+    _spill_samples(agreed, job, index, _joined(take_current(frames.DRAWN), figures), faults)
+    selected = _joined(_joined(contenders.filter(SELECTED), figures), details)
+    selected = selected.with_columns(pl.Series(KEY, id_keys(selected[ID])))
     _spill_selections(agreed, job, index, selected)
+    called = selected.filter(CALLED)
     return Tally(
         rows=count_rows(model, figures, faults, repeats.height),
         risks=count_risks(figures),
-        calls=count_calls(contenders),
-        segments=count_segments(model, figures),
+        calls=count_calls(called, contenders),
+        segments=count_segments(model, figures, called),
         bills=count_bills(figures, odd_bills),
-        reasons=_spill_calls(job, index, selected.filter(CALLED, LEADS)),
+        reasons=_spill_calls(job, index, called.filter(LEADS)),
     )
-
-
-def _in_order(job: Job, kind: frames.Frame, index: int) -> pl.DataFrame:
-    lines = pl.concat(job.spill.take(kind, slot) for slot in job.slots(index))
-    return lines.sort(LINE) if job.policy.has_accounts else lines
 
 
 def _joined(some: pl.DataFrame, every: pl.DataFrame) -> pl.DataFrame:
@@ -112,9 +106,7 @@ def _joined(some: pl.DataFrame, every: pl.DataFrame) -> pl.DataFrame:
 
 def _updated(every: pl.DataFrame, some: pl.DataFrame) -> pl.DataFrame:
     rows = every[LINE].search_sorted(some[LINE])
-    return every.with_columns(
-        every[name].scatter(rows, some[name]) for name in (DECISION, OFFER, SAVE_RATE, SPEND, GAIN)
-    )
+    return every.with_columns(every[column.name].scatter(rows, column) for column in some.drop(LINE))
 
 
 def _write_scores(job: Job, index: int, figures: pl.DataFrame) -> None:

@@ -29,7 +29,7 @@ from pipeline.core.columns import (
     TEAM,
 )
 from pipeline.policy.accounts import LEADS, LINES
-from pipeline.policy.assignment import SPEND
+from pipeline.policy.assignment import PRIORITY, SPEND
 from pipeline.policy.selection import REACHABLE
 
 DRAW = "__draw"
@@ -52,15 +52,22 @@ class Frame:
 
     def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Fails if a declared column is missing, and drops any that should not be there."""
-        declared = frame[list(self.columns)]
-        return declared.hstack(frame.drop(self.columns)) if self.has_more else declared
+        more = [name for name in frame.columns if name not in self.columns] if self.has_more else []
+        return frame[[*self.columns, *more]]
+
+
+def part_name(folder: str, index: int) -> str:
+    """Of a partition's finished part of one of the week's Parquet folders."""
+    return f"{folder}-part-{index:05}.parquet"
 
 
 # From scoring.
 FIGURES = Frame("figures", (LINE, ID, RISK, EXPECTED_BILL), has_more=True)
 """Every row. What the tally needs follows."""
-DETAILS = Frame("details", (LINE, ID, KEY, ACCOUNT, TEAM, LEFT, FOLD, RISK, EXPECTED_BILL, DRAW), has_more=True)
-"""The rows that may be listed or sampled, with their inputs and shown columns."""
+DETAILS = Frame("details", (LINE, TEAM, FOLD), has_more=True, is_packed=True)
+"""The rows that may be listed, with their inputs and shown columns. Where there are accounts, any may."""
+DRAWN = Frame("drawn", (LINE, KEY, ACCOUNT, LEFT, FOLD, DRAW), has_more=True)
+"""The rows that may be sampled, with their inputs."""
 KEYS = Frame("keys", (KEY,))
 FAULTS = Frame("faults", (LINE, ID, "column", "value", "cause"))
 ODD_BILLS = Frame("odd_bills", (LINE, "customer_id", "bill", "expected_bill", "bill_low", "bill_high", "difference"))
@@ -70,7 +77,7 @@ ACCOUNT_LINES = Frame("account_lines", (LINE, ACCOUNT), has_more=True, is_packed
 # From deduplication.
 COLLISIONS = Frame("collisions", (POSITION,))
 COLLIDING_IDS = Frame("colliding_ids", (PARTITION, LINE, ID))
-REPEATS = Frame("repeats", (LINE, ID))
+REPEATS = Frame("repeats", (LINE, ID), is_packed=True)
 
 # From deciding, before any limit.
 VERDICTS = Frame(
@@ -79,8 +86,10 @@ VERDICTS = Frame(
     is_packed=True,
 )
 """Every row, with its account's decision, offer, spending and gain."""
-CONTENDERS = Frame("contenders", VERDICTS.columns, has_more=True, is_packed=True)
-"""The lines of selected accounts, with all that deciding about them again takes."""
+CONTENDERS = Frame("contenders", (ACCOUNT, TEAM, PRIORITY), has_more=True, is_packed=True)
+"""A row for each verdict that selects its line, with what limits and the experiment's log need besides."""
+CANDIDATES = Frame("candidates", (LINE, ACCOUNT, TEAM, PRIORITY), has_more=True, is_packed=True)
+"""Where there are limits: the leading line of each account that would be called without them."""
 
 # From finishing: each partition's part of one of the week's files.
 CALLS = Frame("calls", (ORDER, KEY, ID, RISK, GAIN, SAVE_RATE, OFFER, TEAM, LINES, CALL_BACK), has_more=True)

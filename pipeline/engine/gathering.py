@@ -6,8 +6,7 @@ from pipeline.core.spreadsheets import write_csv
 from pipeline.core.week_files import WeekFiles
 from pipeline.engine import frames
 from pipeline.engine.counts import SAMPLE_SIZE
-from pipeline.engine.finishing import part_name
-from pipeline.engine.frames import DRAW
+from pipeline.engine.frames import DRAW, part_name
 from pipeline.engine.job import Job
 
 

@@ -1,8 +1,9 @@
 """Puts the partitions' calls in order, words their reasons, and writes the lists."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,6 @@ from pipeline.core.columns import (
     TEAM,
 )
 from pipeline.core.spreadsheets import write_csv
-from pipeline.core.week_files import WeekFiles
 from pipeline.engine import frames
 from pipeline.engine.frames import ORDER
 from pipeline.engine.job import Job
@@ -31,27 +31,22 @@ EVERYBODY = pl.lit(True)
 
 
 def in_team(team: str | None) -> pl.Expr:
-    return pl.col(TEAM).cast(pl.String).eq_missing(pl.lit(team, pl.String))
+    return pl.col(TEAM).is_null() if team is None else pl.col(TEAM) == team
 
 
-def write_calling_lists(job: Job, week: WeekFiles, teams: Iterable[str | None]) -> None:
-    """The whole list, and each team's own, which is ranked by itself."""
-    paths = {team: week.of_team(team).calling_list for team in teams}
-    write_csv(week.on_notice, [notices(job, EVERYBODY)])
-    listed, listed_by_team = 0, Counter[str | None]()
-    for number, band in enumerate(_bands(job)):
-        calls = _worded_calls(job, band)
-        write_csv(week.calling_list, [calls.with_row_index("rank", listed + 1)], append=number > 0)
-        listed += calls.height
-        by_team = calls.partition_by("team", as_dict=True) if paths else {}
-        for team, path in paths.items():
-            own = by_team.get((team,), calls.clear())
-            write_csv(path, [own.with_row_index("rank", listed_by_team[team] + 1)], append=number > 0)
-            listed_by_team[team] += own.height
-
-
-def ranked_calls(job: Job, among: pl.Expr) -> pl.DataFrame:
-    return _worded_calls(job, among).with_row_index("rank", 1)
+def write_calling_lists(job: Job, lists: Mapping[Path, pl.Expr], short: int) -> dict[Path, pl.DataFrame]:
+    """Writes to each path the calls that it asks for, ranked by themselves. Returns the lists that are `short`."""
+    wanted = job.spill.scan(frames.CALLS, job.indexes).filter(pl.any_horizontal(*lists.values()))
+    lengths, kept = Counter[Path](), defaultdict[Path, list[pl.DataFrame]](list)
+    for number, band in enumerate(_bands(wanted)):
+        calls = wanted.filter(band).collect().sort(ORDER, KEY, descending=[True, False])
+        worded = _worded(job, calls)
+        for path, among in lists.items():
+            own = worded.filter(calls.select(among).to_series()).with_row_index("rank", lengths[path] + 1)
+            write_csv(path, [own], append=number > 0)
+            lengths[path] += own.height
+            kept[path] += [own] if lengths[path] <= short else []
+    return {path: pl.concat(kept[path]) for path in lists if lengths[path] <= short}
 
 
 def notices(job: Job, among: pl.Expr) -> pl.DataFrame:
@@ -61,17 +56,16 @@ def notices(job: Job, among: pl.Expr) -> pl.DataFrame:
     return _with_shown(job, first, rows, _team(job))
 
 
-def _bands(job: Job) -> Iterator[pl.Expr]:
+def _bands(calls: pl.LazyFrame) -> Iterator[pl.Expr]:
     """From the top of the list. There is one even if the list is empty."""
-    places = np.sort(job.spill.scan(frames.CALLS, job.indexes).select(ORDER).collect().to_series().to_numpy())
+    places = np.sort(calls.select(ORDER).collect().to_series().to_numpy())
     count = len(places) // BAND_ROWS + 1
     edges = {float(places[len(places) * each // count]) for each in range(1, count)}
     for below, lowest in pairwise([np.inf, *sorted(edges, reverse=True), -np.inf]):
         yield pl.col(ORDER).is_between(lowest, below, closed="left")
 
 
-def _worded_calls(job: Job, among: pl.Expr) -> pl.DataFrame:
-    calls = job.spill.scan(frames.CALLS, job.indexes).filter(among).collect().sort(ORDER, KEY, descending=[True, False])
+def _worded(job: Job, calls: pl.DataFrame) -> pl.DataFrame:
     figures = calls.select(customer_id=ID, risk=pl.col(RISK).round(6), expected_gain=pl.col(GAIN).round(2))
     last = {"save_rate": pl.col(SAVE_RATE).round(4)} | _team(job)
     last |= {"offer": pl.col(OFFER).cast(pl.String)} if job.policy.names_offers else {}

@@ -1,17 +1,18 @@
 """First step, for each partition: clean, score and decide, as far as that is possible without the other partitions."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from pipeline.core.arrays import Flags, Floats
-from pipeline.core.columns import DECISION, EXPECTED_BILL, FOLD, ID, KEY, LEFT, LINE, RISK, ROW
+from pipeline.core.columns import ACCOUNT, DECISION, EXPECTED_BILL, FOLD, ID, KEY, LEFT, LINE, RISK, ROW, TEAM
 from pipeline.core.keys import draw
 from pipeline.engine import frames
 from pipeline.engine.counts import SAMPLE_SIZE
 from pipeline.engine.deciding import decide_single_lines, shuffle_by_account
-from pipeline.engine.frames import DRAW
+from pipeline.engine.frames import DRAW, part_name
 from pipeline.engine.job import Job
 from pipeline.engine.odd_bills import odd_bills
 from pipeline.models.model import Model
@@ -42,38 +43,44 @@ class Scored:
     sample_below: float
     labelled_below: float
     """The partition kept the inputs of every row, or every row with a fresh outcome, whose draw is below this."""
+    teams: Counter[str]
+    """The cells of the team column, where the settings do not name the teams."""
 
 
 def score_partition(job: Job, index: int) -> Scored:
     """Spills a few figures of every row, and the inputs of only those that may be listed or sampled."""
     model, rows = job.predictor.model, job.cleaner.clean(job.partitions[index])
-    frame = describe_lines(job.predictor.predict(rows.frame), job.policy)
+    frame = describe_lines(job.predictor.predict(rows.frame.rechunk()), job.policy)
     draws, quota = draw(frame[KEY].to_numpy(), "sample"), 2 * SAMPLE_SIZE // len(job.partitions) + 1
     labelled: Flags = frame.select(FRESH_OUTCOME).to_series().to_numpy()
     sample_below, labelled_below, selected = _bar(draws, quota), _bar(draws[labelled], quota), 0
 
-    kept = [*frames.DETAILS.columns, *(column.name for column in model.cleaning.columns), *job.layout.shown]
-    details = frame.with_columns(pl.Series(DRAW, draws))[list(dict.fromkeys(kept))]
+    inputs = [column.name for column in model.cleaning.columns]
+    is_drawn = (draws < sample_below) | (labelled & (draws < labelled_below))
+    drawn = frame.with_columns(pl.Series(DRAW, draws))[[*frames.DRAWN.columns, *inputs]]
+    job.spill.put(frames.DRAWN, index, drawn[np.flatnonzero(is_drawn)])
+    details = frame[list(dict.fromkeys([*frames.DETAILS.columns, *inputs, *job.layout.shown]))]
     if job.policy.has_accounts:
         shuffle_by_account(job, index, frame)
+        frame[[KEY, ACCOUNT]].write_parquet(job.spill.address(part_name("accounts", index)), compression="uncompressed")
     else:
         is_named = decide_single_lines(job, index, frame).select(SELECTED | (pl.col(DECISION) == "on_notice"))
-        selected = int(is_named.to_series().sum())
-        is_sampled = (draws < sample_below) | (labelled & (draws < labelled_below))
-        details = details.filter(is_named.to_series() | pl.Series(is_sampled))
+        details = details[is_named.to_series().arg_true()]
+        selected = details.height
     job.spill.put(frames.DETAILS, index, details)
     job.spill.put(frames.FIGURES, index, _figures(frame, model))
     job.spill.put(frames.FAULTS, index, _named(rows.faults, frame))
     job.spill.put(frames.KEYS, index, frame)
     if model.bills and model.cleaning.bill:
         job.spill.put(frames.ODD_BILLS, index, odd_bills(model.bills, frame, model.cleaning.bill))
-    return Scored(frame.height, selected, _content(frame), sample_below, labelled_below)
+    teams = rows.frame[TEAM].drop_nulls().value_counts().rows() if job.layout.has_teams and not job.policy.teams else []
+    return Scored(frame.height, selected, _content(frame), sample_below, labelled_below, Counter(dict(teams)))
 
 
 def _figures(frame: pl.DataFrame, model: Model) -> pl.DataFrame:
     inputs = enumerate(frame[column.name] for column in model.cleaning.columns)
     return frame.select(
-        *(frame[LINE].shrink_dtype(), ID, RISK, EXPECTED_BILL),
+        *(pl.col(LINE).cast(pl.UInt32), ID, RISK, EXPECTED_BILL),
         *([frame[model.cleaning.bill].cast(pl.Float32).alias(BILL)] if model.cleaning.bill else []),
         *(values.is_null().alias(blank_flag(at)) for at, values in inputs if values.has_nulls()),
         *(matches(segment).alias(segment_flag(at)) for at, segment in enumerate(model.segments)),

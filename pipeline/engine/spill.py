@@ -1,15 +1,17 @@
 """Where the steps of a run leave their working files: a folder or bucket that every worker can reach."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, cast
 
 import polars as pl
 
+from pipeline.core.kernels.constants import pack, unpack
 from pipeline.engine.frames import Frame
 
-_FIRST_ROW = ".first"
+_CONSTANTS = ".constants"
 Slot = int | tuple[int, int]
 """A partition, a bucket, or the part of a partition that lies in a bucket."""
 
@@ -23,31 +25,43 @@ class SpillStore:
     def address(self, name: str) -> str:
         return f"{self.root}/{name}"
 
+    def open(self, name: str, mode: str) -> IO[bytes]:
+        if "://" not in self.root:
+            return Path(self.address(name)).open(mode)
+        import fsspec
+
+        return cast(IO[bytes], fsspec.url_to_fs(self.root)[0].open(self.address(name), mode))
+
     def put(self, kind: Frame, slot: Slot, frame: pl.DataFrame) -> None:
-        frame = kind.conform(frame)
         if kind.is_packed:
-            constants = [column.name for column in frame if _is_constant(column)]
-            frame.head(1).write_ipc(self._file(kind, slot) + _FIRST_ROW)
-            frame = frame.drop(constants)
-        frame.write_ipc(self._file(kind, slot))
+            self.deal(kind, {slot: frame.height}, frame)
+        else:
+            kind.conform(frame).write_ipc(self.address(_name(kind, slot)))
+
+    def deal(self, kind: Frame, sizes: Mapping[Slot, int], frame: pl.DataFrame) -> None:
+        """Gives each slot so many of a packed frame's rows, from the top."""
+        (varying, constants), start = pack(kind.conform(frame)), 0
+        for slot, size in sizes.items():
+            with self.open(_name(kind, slot), "wb") as rows, self.open(_name(kind, slot) + _CONSTANTS, "wb") as rest:
+                varying.slice(start, size).write_ipc_stream(rows)
+                rest.write(constants)
+            start += size
 
     def scan(self, kind: Frame, slots: Iterable[Slot]) -> pl.LazyFrame:
         """For frames that are not packed."""
-        return pl.scan_ipc([self._file(kind, slot) for slot in slots], glob=False)
+        return pl.scan_ipc([self.address(_name(kind, slot)) for slot in slots], glob=False)
 
     def get(self, kind: Frame, slot: Slot) -> pl.DataFrame:
-        frame = self.scan(kind, [slot]).collect()
         if not kind.is_packed:
-            return frame
-        first = pl.scan_ipc(self._file(kind, slot) + _FIRST_ROW, glob=False).collect()
-        constants = (pl.lit(one[0], one.dtype).alias(one.name) for one in first if one.name not in frame)
-        return frame.with_columns(constants).select(first.columns)
+            return self.scan(kind, [slot]).collect()
+        with self.open(_name(kind, slot), "rb") as rows, self.open(_name(kind, slot) + _CONSTANTS, "rb") as rest:
+            return unpack(pl.read_ipc_stream(rows), rest.read())
 
     def take(self, kind: Frame, slot: Slot) -> pl.DataFrame:
         """Gets a frame for the last time."""
         frame = self.get(kind, slot)
         if not self.steps_may_repeat:
-            Path(self._file(kind, slot)).unlink()
+            Path(self.address(_name(kind, slot))).unlink()
         return frame
 
     def hand_over(self, name: str, target: Path) -> None:
@@ -59,13 +73,7 @@ class SpillStore:
         else:
             shutil.move(self.address(name), target)
 
-    def _file(self, kind: Frame, slot: Slot) -> str:
-        numbers = slot if isinstance(slot, tuple) else [slot]
-        return self.address(f"{kind.name}-{'-'.join(map(str, numbers))}.arrow")
 
-
-def _is_constant(column: pl.Series) -> bool:
-    if len(column) < 2 or column.has_nulls():
-        return column.null_count() == len(column) >= 2
-    values = column.to_physical()
-    return values[0] == values[len(values) // 2] == values[-1] and values.min() == values.max()
+def _name(kind: Frame, slot: Slot) -> str:
+    numbers = slot if isinstance(slot, tuple) else [slot]
+    return f"{kind.name}-{'-'.join(map(str, numbers))}.arrow"

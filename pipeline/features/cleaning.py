@@ -7,7 +7,7 @@ import polars as pl
 from config.columns import Columns
 from config.errors import InputError
 from pipeline.core.columns import ID, KEY, LEFT, LINE, NOTICE, STARTED
-from pipeline.core.ids import ROUNDED
+from pipeline.core.ids import ROUNDED, are_plain
 from pipeline.core.keys import id_keys
 from pipeline.features.cells import Faults, as_text, clean_category, clean_number, per_value
 from pipeline.features.date_columns import DateColumns
@@ -140,9 +140,7 @@ def _read_again(
 
 def clean_ids(cells: pl.Series, faults: Faults) -> pl.Series:
     """As typed but for surrounding spaces; null, and a rejected row, where a cell names nobody."""
-    # One look at all the text spares most partitions two passes over their rows.
-    text = cells.str.join("").item()
-    is_plain = text.isascii() and not any(mark in text for mark in " \t\r\n+")
+    is_plain = are_plain(cells)
     ids = cells if is_plain else cells.str.strip_chars()
     blank = ids.is_in(_NO_IDS).fill_null(True)
     rounded = pl.zeros(len(ids), pl.Boolean, eager=True) if is_plain else ids.str.contains(ROUNDED).fill_null(False)

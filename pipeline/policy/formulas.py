@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 import polars as pl
 
 from config.errors import SettingsError
+from pipeline.features.cells import per_value
 from pipeline.features.formulas import evaluate_formula, formula_columns
 from pipeline.features.schema import OTHER, UNSEEN, Number
 from pipeline.models.model import Model
@@ -91,5 +92,11 @@ def _text(frame: pl.DataFrame, name: str, typed: str) -> pl.Expr:
     as_typed = pl.lit(frame[typed]).str.strip_chars() if typed in frame else pl.lit(None, pl.String)
     if name not in frame:
         return as_typed.alias(name)
-    level = pl.lit(frame[name]).cast(pl.String)
-    return pl.when(level.is_in([OTHER, UNSEEN])).then(as_typed.fill_null(level)).otherwise(level).alias(name)
+    level, has_no_level = pl.lit(frame[name]).cast(pl.String), per_value(frame[name], _has_no_level)
+    if not has_no_level.any():
+        return level.alias(name)
+    return pl.when(has_no_level).then(as_typed.fill_null(level)).otherwise(level).alias(name)
+
+
+def _has_no_level(levels: pl.Series) -> pl.Series:
+    return levels.is_in([OTHER, UNSEEN])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import polars as pl
 
 from pipeline.core.columns import ACCOUNT, CALL_BACK, DECISION, EXPLORED, GAIN, TEAM
-from pipeline.policy.accounts import AT_RISK, LEFT_NOW, ON_NOTICE, SHARED
+from pipeline.policy.accounts import AT_RISK, COOLING, LEFT_NOW, ON_NOTICE, REFUSED
 from pipeline.policy.assignment import PRIORITY, SPEND
 from pipeline.policy.selection import CALLED, SELECTED, Policy, decide, decision
 
@@ -48,10 +48,20 @@ def has_limits(policy: Policy) -> bool:
     return any(limit is not None for limit in [policy.calling.budget, *capacities])
 
 
-def limit_columns(policy: Policy) -> list[str]:
+def candidate_columns(policy: Policy) -> list[str]:
     """What `find_limits` needs of each candidate."""
+    ranked = [ACCOUNT, TEAM, DECISION, CALL_BACK, PRIORITY, SPEND]
+    return ranked if policy.calling.budget is None else [*ranked, *_deciding_columns(policy)]
+
+
+def spent_columns(policy: Policy) -> list[str]:
+    """What is of no more use once an account has been decided about. Only a budget can reopen a decision."""
+    return _deciding_columns(policy) if policy.calling.budget is None else []
+
+
+def _deciding_columns(policy: Policy) -> list[str]:
     prices = (offer.column(name) for offer in policy.pricing.offers for name in ("save_rate", "spend", "gain"))
-    return [ACCOUNT, TEAM, AT_RISK, LEFT_NOW, ON_NOTICE, *SHARED, *prices]
+    return [AT_RISK, LEFT_NOW, ON_NOTICE, REFUSED, COOLING, *prices]
 
 
 def find_limits(candidates: pl.DataFrame, policy: Policy) -> Limits:
@@ -73,8 +83,12 @@ def within_limits(selected: pl.DataFrame, policy: Policy, limits: Limits) -> pl.
     )
     only_explored = pl.col(EXPLORED) & (pl.col(GAIN) <= 0)
     instead = pl.when(only_explored).then(decision("below_threshold")).otherwise(decision("over_capacity"))
-    decided = decide(selected, policy, limits.charge)
+    decided = _charged(selected, policy, limits.charge)
     return decided.with_columns(pl.when(is_beyond).then(instead).otherwise(DECISION).alias(DECISION))
+
+
+def _charged(decided: pl.DataFrame, policy: Policy, charge: float) -> pl.DataFrame:
+    return decide(decided, policy, charge) if charge else decided
 
 
 def _shadow_price(candidates: pl.DataFrame, policy: Policy) -> float:
@@ -98,7 +112,7 @@ def _within_team_capacities(
     candidates: pl.DataFrame, policy: Policy, charge: float
 ) -> tuple[pl.DataFrame, dict[str, Cutoff]]:
     """The calls that the teams have room for, best first, and where each full team's list ends."""
-    calls = decide(candidates, policy, charge).filter(CALLED).select(_RANK, ACCOUNT, TEAM, SPEND)
+    calls = _charged(candidates, policy, charge).filter(CALLED).select(_RANK, ACCOUNT, TEAM, SPEND)
     calls = calls.sort(PRIORITY, ACCOUNT, descending=[True, False])
     capacities = {name: team.capacity for name, team in policy.teams.items() if team.capacity is not None}
     if not capacities:

@@ -21,7 +21,8 @@ from pipeline.core.columns import (
     TEAM,
 )
 from pipeline.core.keys import draw
-from pipeline.policy.accounts import COOLING, LEFT_NOW, ON_NOTICE, REFUSED, account_keys
+from pipeline.features.accounts import account_keys
+from pipeline.policy.accounts import COOLING, LEFT_NOW, ON_NOTICE, REFUSED
 from pipeline.policy.assignment import WANTED, Exploration, assign_offers
 from pipeline.policy.offers import Pricing
 from pipeline.policy.teams import team_names
@@ -50,11 +51,13 @@ class Policy:
 
 def describe_lines(scored: pl.DataFrame, policy: Policy) -> pl.DataFrame:
     """Adds what can be said of a line by itself: its ACCOUNT and TEAM, what withholds it, and what offers cost."""
-    accounts, started = (scored.get_column(name, default=None) for name in (ACCOUNT_ID, STARTED))
-    held = policy.withheld.of(scored[ID], scored[KEY].to_numpy(), accounts, started)
+    account_ids, started = (scored.get_column(name, default=None) for name in (ACCOUNT_ID, STARTED))
+    accounts = scored[KEY] if account_ids is None else account_keys(account_ids, scored[KEY])
+    shared = None if account_ids is None else accounts.to_numpy()
+    held = policy.withheld.of(scored[ID], scored[KEY].to_numpy(), shared, started)
     team = team_names(scored[TEAM], policy.teams) if TEAM in scored else pl.lit(None, pl.Enum([]))
     return policy.pricing.price_offers(scored).with_columns(
-        (scored[KEY] if accounts is None else account_keys(accounts, scored[KEY])).alias(ACCOUNT),
+        accounts.alias(ACCOUNT),
         team.alias(TEAM),
         (scored[LEFT].fill_null(False) | held["left"]).alias(LEFT_NOW),
         (held["on_notice"] | scored.get_column(NOTICE, default=False)).alias(ON_NOTICE),

@@ -1,5 +1,6 @@
 """Which team a customer belongs to."""
 
+from collections import Counter
 from collections.abc import Collection
 
 import polars as pl
@@ -15,15 +16,21 @@ MOST_TEAMS = 500
 def team_names(cells: pl.Series, named: Collection[str]) -> pl.Series:
     """Each cell's team in `[teams]`, whatever its case and accents, or else null.
 
-    Where the settings name no team, every value is one.
+    Where the settings name no team, every value is one, in a plain spelling until `usual_spellings` is known.
     """
     by_folded = {fold(name): name for name in named}
 
     def team(cell: str) -> str | None:
-        return by_folded.get(fold(cell)) if named else fold(cell).title() or None
+        return by_folded.get(fold(cell)) if named else fold(cell) or None
 
     dtype = pl.Enum(list(named)) if named else pl.String()
     return per_value(cells, lambda distinct: pl.Series(list(map(team, distinct)), dtype=dtype))
+
+
+def usual_spellings(cells: Counter[str]) -> dict[str, str]:
+    """For each team as `team_names` has it, the way in which most of its cells spell it."""
+    rarest_first = sorted(cells, key=lambda cell: (cells[cell], cell != cell.lower(), cell))
+    return {fold(cell): " ".join(cell.split()) for cell in rarest_first}
 
 
 def unknown_team_alerts(calls: int, column: str | None) -> list[Alert]:

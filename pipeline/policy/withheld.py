@@ -62,7 +62,7 @@ class Withheld:
             call_back_accounts=KeySet(_accounts_of(rest.call_backs)),
         )
 
-    def of(self, ids: pl.Series, keys: Keys, accounts: pl.Series | None, started: pl.Series | None) -> pl.DataFrame:
+    def of(self, ids: pl.Series, keys: Keys, accounts: Keys | None, started: pl.Series | None) -> pl.DataFrame:
         """The Boolean columns left, on_notice, do_not_call, cooldown and call_back, for one partition."""
         knows_anybody = self.leavers.people or self.refused or self.cooling or self.call_backs
         matches = match_keys(ids, keys) if knows_anybody else keys
@@ -75,10 +75,9 @@ class Withheld:
         asked = self.call_backs.contains(keys, matches)
         if accounts is not None:
             # An account stays withheld when the line that refused, or was selected, has left the snapshot.
-            account_keys = match_keys(accounts.fill_null(""))
-            refused |= self.refused_accounts.contains(account_keys)
-            cooling |= self.cooling_accounts.contains(account_keys)
-            asked |= self.call_back_accounts.contains(account_keys)
+            refused |= self.refused_accounts.contains(accounts)
+            cooling |= self.cooling_accounts.contains(accounts)
+            asked |= self.call_back_accounts.contains(accounts)
         is_free = last_day.is_null().to_numpy() & ~refused & ~cooling
         return pl.DataFrame(
             {

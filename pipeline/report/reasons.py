@@ -46,9 +46,10 @@ _UNNAMED_LEVELS = {OTHER: N_("{column}: an uncommon one"), UNSEEN: N_("{column}:
 
 def with_event_titles(words: Translator, cleaning: Cleaning) -> Translator:
     """It then labels a feature of a related table by its title, such as "failed payments in the last 30 days"."""
-    titles = {name: feature_title(feature, words) for name, feature in features_by_name(cleaning.related).items()}
+    features = features_by_name(cleaning.related)
+    titles = {name: feature_title(feature, words) for name, feature in features.items()}
     labels = {name: title[:1].lower() + title[1:] for name, title in titles.items()}
-    return replace(words, labels=labels | dict(words.labels))
+    return replace(words, labels=labels | dict(words.labels), features=features)
 
 
 def word_reasons(reasons: Reasons, found: pl.DataFrame, words: Translator = ENGLISH) -> pl.DataFrame:

@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
+from pipeline.core.weeks import week_name
 from pipeline.policy.results import RESULT, WEEK
-from pipeline.report.summary import Summary
 from pipeline.report.translation import ENGLISH, Translator
 from pipeline.report.workbook_columns import TO_FILL, arrange
 from pipeline.report.workbook_words import CALL_BACK_ON, headings, result_words
@@ -23,23 +23,21 @@ _GRID = {"valign": "top", "border": 1, "border_color": "#e1e5e9"}
 def write_workbook(
     calls: pl.DataFrame,
     path: Path,
-    summary: Summary,
+    as_of: date,
     on_notice: pl.DataFrame | None = None,
     words: Translator = ENGLISH,
 ) -> None:
     """A sheet of calls, and one of those who have given notice. No text ever becomes a formula or a link."""
     from xlsxwriter import Workbook
 
-    content = BytesIO()
+    content, week = BytesIO(), week_name(as_of)
     with Workbook(content, {"in_memory": True, "nan_inf_to_errors": True}) as book:
-        title = words.gettext("Calls {week}", week=summary.week)
-        book.set_properties({"title": title, "created": datetime.combine(summary.as_of, time())})
+        title = words.gettext("Calls {week}", week=week)
+        book.set_properties({"title": title, "created": datetime.combine(as_of, time())})
         blanks = (pl.repeat(None, calls.height, dtype=pl.String, eager=True).alias(name) for name in TO_FILL)
-        rows, frozen = arrange(
-            calls, headings(words), [*blanks, pl.repeat(summary.week, calls.height, eager=True).alias(WEEK)]
-        )
+        rows, frozen = arrange(calls, headings(words), [*blanks, pl.repeat(week, calls.height, eager=True).alias(WEEK)])
         sheet = _write_sheet(book, title, rows, frozen, words)
-        _add_choices(sheet, rows, summary.as_of, words)
+        _add_choices(sheet, rows, as_of, words)
         if on_notice is not None and on_notice.height:
             _write_sheet(book, words.pgettext("sheet", "On notice"), *arrange(on_notice, headings(words)), words)
     path.write_bytes(content.getvalue())

@@ -8,7 +8,7 @@ Mark = Literal[".", ","]
 
 NULL_SPELLINGS = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "(null)", "\\n", "-", "?"})
 """What exports write for a blank, stripped and in lower case. "None" is not here: it can be a real category."""
-_NO_NUMBER = sorted(NULL_SPELLINGS | {"none", "nil", "--", "–", "—", ".", "inf", "-inf", "infinity", "-infinity"})
+NO_NUMBER = sorted(NULL_SPELLINGS | {"none", "nil", "--", "–", "—", ".", "inf", "-inf", "infinity", "-infinity"})
 
 _CODES = "USD|EUR|GBP|CLP|MXN|BRL|ARS|COP|PEN|CAD|AUD|NZD|CHF|JPY|CNY|INR|ZAR|SEK|NOK|DKK|PLN|CZK"
 _UNIT = rf"(?:[A-Z]{{0,3}}\p{{Sc}}|{_CODES}|kr\.?|zł|Rs\.?|%)"
@@ -48,7 +48,7 @@ def finite(numbers: pl.Series) -> pl.Series:
 
 def means_no_number(values: pl.Series) -> pl.Series:
     """Whether each cell says on purpose that there is no number."""
-    return values.fill_null("").str.strip_chars().str.to_lowercase().is_in(_NO_NUMBER)
+    return values.fill_null("").str.strip_chars().str.to_lowercase().is_in(NO_NUMBER)
 
 
 def shown_mark(values: pl.Series) -> Mark | None:

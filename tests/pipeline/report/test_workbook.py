@@ -1,3 +1,5 @@
+from datetime import date
+
 import polars as pl
 import pytest
 from openpyxl import load_workbook
@@ -9,7 +11,7 @@ from pipeline.report.workbook import write_workbook
 @pytest.fixture
 def written(week, tmp_path):
     def write(columns):
-        write_workbook(pl.DataFrame(columns), tmp_path / "list.xlsx", week())
+        write_workbook(pl.DataFrame(columns), tmp_path / "list.xlsx", date(2027, 1, 4))
         return load_workbook(tmp_path / "list.xlsx").worksheets[0]
 
     return write
