@@ -1,5 +1,6 @@
 """The calling list as a workbook that an agent can work through and hand back."""
 
+import math
 from datetime import date, datetime, time
 from io import BytesIO
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from pipeline.core.kernels.sheet_rows import fill_sheets
 from pipeline.core.weeks import week_name
 from pipeline.policy.results import RESULT, WEEK
 from pipeline.report.translation import ENGLISH, Translator
@@ -15,8 +17,10 @@ from pipeline.report.workbook_words import CALL_BACK_ON, headings, result_words
 
 NUMBER_FORMATS = {"rank": "0", "lines": "0", "risk": "0%", "save_rate": "0%"}
 AMOUNT, TEXT, DAY = "#,##0.00", "@", "yyyy-mm-dd"
-WIDEST = 26
+WIDEST, MOST_LINES, LINE_POINTS = 34, 5, 15
 """Longer text wraps, so that the phone and the result stay on the screen."""
+MARGIN = 4
+"""Room for the filter's button, thousands separators, and the gaps where words wrap."""
 _GRID = {"valign": "top", "border": 1, "border_color": "#e1e5e9"}
 
 
@@ -31,30 +35,36 @@ def write_workbook(
     from xlsxwriter import Workbook
 
     content, week = BytesIO(), week_name(as_of)
-    with Workbook(content, {"in_memory": True, "nan_inf_to_errors": True}) as book:
+    with Workbook(content, {"in_memory": True}) as book:
         title = words.gettext("Calls {week}", week=week)
         book.set_properties({"title": title, "created": datetime.combine(as_of, time())})
         blanks = (pl.repeat(None, calls.height, dtype=pl.String, eager=True).alias(name) for name in TO_FILL)
         rows, frozen = arrange(calls, headings(words), [*blanks, pl.repeat(week, calls.height, eager=True).alias(WEEK)])
-        sheet = _write_sheet(book, title, rows, frozen, words)
-        _add_choices(sheet, rows, as_of, words)
+        _add_choices(_lay_out(book, title, rows, frozen, words), rows, as_of, words)
+        tables = [rows]
         if on_notice is not None and on_notice.height:
-            _write_sheet(book, words.pgettext("sheet", "On notice"), *arrange(on_notice, headings(words)), words)
-    path.write_bytes(content.getvalue())
+            rows, frozen = arrange(on_notice, headings(words))
+            _lay_out(book, words.pgettext("sheet", "On notice"), rows, frozen, words)
+            tables.append(rows)
+    path.write_bytes(fill_sheets(content.getvalue(), tables))
 
 
-def _write_sheet(book: Any, title: str, rows: pl.DataFrame, frozen: int, words: Translator) -> Any:
-    sheet, names = book.add_worksheet(title), headings(words)
+def _lay_out(book: Any, title: str, rows: pl.DataFrame, frozen: int, words: Translator) -> Any:
+    """A sheet with its header, and one blank row that gives each column's look."""
+    sheet, names, lines = book.add_worksheet(title), headings(words), 1
     heading = book.add_format({"bold": True, "font_color": "#ffffff", "bg_color": "#3d4650"})
     for place, column in enumerate(rows):
         name = names.get(column.name) or words.labels.get(column.name, column.name)
-        _write_text(sheet, 0, place, name, heading)
-        # The margin leaves room for the filter's button, and for thousands separators.
-        width = max(len(name), TO_FILL.get(column.name) or _longest(column)) + 4
+        _write_heading(sheet, place, name, heading)
+        width = max(len(name), TO_FILL.get(column.name) or _longest(column)) + MARGIN
+        lines = max(lines, min(math.ceil(width / (WIDEST - MARGIN)), MOST_LINES) if width > WIDEST else 1)
         sheet.set_column(place, place, min(width, WIDEST))
-        look = {"num_format": _number_format(column), "text_wrap": width > WIDEST}
+        look: dict[str, object] = {"num_format": _number_format(column), "text_wrap": width > WIDEST}
         look |= {"bg_color": "#fdf5e2"} if column.name in TO_FILL else {}
-        _write_cells(sheet, place, column, book.add_format(_GRID | look))
+        look |= {"indent": 1} if column.name == WEEK else {}
+        sheet.write_blank(1, place, None, book.add_format(_GRID | look))
+    # Only Excel makes a row taller by itself when its text wraps.
+    sheet.set_row(1, lines * LINE_POINTS)
     sheet.freeze_panes(1, frozen)
     sheet.autofilter(0, 0, rows.height, rows.width - 1)
     sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
@@ -86,18 +96,9 @@ def _longest(column: pl.Series) -> int:
     return max([0, *shown.cast(pl.String).str.len_chars().drop_nulls().top_k(1)])
 
 
-def _write_cells(sheet: Any, place: int, column: pl.Series, style: Any) -> None:
-    is_typed = column.dtype.is_numeric() or column.dtype == pl.Date
-    for row, value in enumerate(column if is_typed else column.cast(pl.String), 1):
-        if isinstance(value, str):
-            _write_text(sheet, row, place, value, style)
-        else:
-            sheet.write(row, place, value, style)
-
-
-def _write_text(sheet: Any, row: int, place: int, text: str, style: Any) -> None:
+def _write_heading(sheet: Any, place: int, text: str, style: Any) -> None:
     if text.startswith("<r>"):
         # XlsxWriter takes such a string for its own markup and would copy it into the file unescaped.
-        sheet.write_rich_string(row, place, "<", "r", text[2:], style)
+        sheet.write_rich_string(0, place, "<", "r", text[2:], style)
     else:
-        sheet.write_string(row, place, text, style)
+        sheet.write_string(0, place, text, style)

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from config.errors import SettingsError
-from pipeline.core.columns import ACCOUNT, COST, EXPLORED, KEY, PROBABILITY
+from pipeline.core.columns import ACCOUNT, COST, EXPLORED, KEY, PROBABILITY, TEAM
 from pipeline.engine import job
 from tests.weeks import MONDAY, add_source, calls, configure, decided, export, run, scores, snapshot
 
@@ -115,6 +115,17 @@ def test_each_team_has_its_own_cut_off_and_list_and_nobody_is_dropped(workspace)
     assert chosen.min() >= capital.filter(decision="over_capacity")["expected_gain"].max()
     [alert] = week.summary.alerts
     assert (alert.kind, f"{teams[None].calls} calls" in alert.message) == ("unknown_team", True)
+
+
+def test_teams_that_the_settings_do_not_name_keep_the_usual_spelling_of_their_column(workspace):
+    number = pl.col("customer_id").str.slice(1).cast(int)
+    spellings = ["APAC", "APAC", " apac", "São Paulo", "São Paulo", "SAO PAULO"]
+    export(workspace, snapshot(workspace).with_columns(desk=(number % 6).replace_strict(range(6), spellings)))
+    name_columns(workspace, team="desk")
+    configure(workspace, CHEAP)
+    week = run(workspace)
+    assert set(calls(week)["team"]) == set(pl.read_parquet(week.selected)[TEAM]) == {"APAC", "São Paulo"}
+    assert sorted(folder.name for folder in (week.path / "teams").iterdir()) == ["APAC", "São Paulo"]
 
 
 def test_each_customer_gets_the_best_offer_that_is_open_to_them(workspace):

@@ -9,7 +9,7 @@ from pipeline.report.workbook import write_workbook
 
 
 @pytest.fixture
-def written(week, tmp_path):
+def written(tmp_path):
     def write(columns):
         write_workbook(pl.DataFrame(columns), tmp_path / "list.xlsx", date(2027, 1, 4))
         return load_workbook(tmp_path / "list.xlsx").worksheets[0]
