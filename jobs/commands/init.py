@@ -54,7 +54,8 @@ def init(
     sheet: str | None = None,
     query: str | None = None,
     encoding: str | None = None,
-) -> None:
+) -> History:
+    """Returns the history as the written settings read it."""
     target = folder / "callsheet.toml"
     if target.exists():
         raise SettingsError(f"{target} exists, and `init` overwrites nothing. Edit it, remove it, or pass --dir.")
@@ -100,6 +101,7 @@ def init(
     elsewhere = "" if folder.resolve() == Path.cwd() else f" --config {shlex.quote(str(target))}"
     log.info("\nWrote %s. Next: callsheet run%s", target, elsewhere)
     log.info('For later weeks, point data.snapshots at your newest exports, such as "snapshots/*.csv".')
+    return history
 
 
 def _source(path: str, **options: str | None) -> Source:

@@ -22,7 +22,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 
 def fold(cell: str) -> str:
     """What is left without case, accents and spacing, `408.0` being `408`. Empty for a blank."""
-    text = " ".join(_unaccented(cell).casefold().split())
+    text = " ".join(_unaccented(cell).replace("\0", " ").casefold().split())
     if number := _PLAIN_NUMBER.fullmatch(text):
         sign, whole, decimals = number.groups("")
         # Three zeros may be thousands.

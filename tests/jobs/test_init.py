@@ -134,9 +134,8 @@ TABLES = {
 
 @pytest.mark.parametrize("name", TABLES)
 def test_public_tables_need_no_flag_and_lose_exactly_their_leaks(name, reference, tmp_path):
-    init(str(reference / name), tmp_path)
+    history = init(str(reference / name), tmp_path)
     settings = load_settings(tmp_path / "callsheet.toml")
-    history = read_history(open_history(settings, tmp_path, MONDAY), settings)
     leaks = {one.column[:14] for one in history.cleaning.left_out if one.leak}
     assert (settings.columns.id, settings.columns.bill, history.frame["__left"].sum(), leaks) == TABLES[name]
     assert settings.columns.show == ()

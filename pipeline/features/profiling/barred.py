@@ -24,6 +24,7 @@ def barred_inputs(cleaning: Cleaning, columns: Columns) -> dict[str, Bar]:
     barred: dict[str, Bar] = {}
     for name in inputs:
         may_be_shown = name in (*allowed, cleaning.bill, cleaning.tenure)
+        # Of several bars, the last one is named.
         lists: dict[Bar, tuple[str | None, ...]] = {
             "protected": tuple(protected),
             "columns.show": () if may_be_shown else columns.show,

@@ -7,8 +7,8 @@ import polars as pl
 from pipeline.features.cells import per_value
 from pipeline.features.date_columns import real_dates
 from pipeline.features.labels import says_left
-from pipeline.features.profiling.kinds import CUSTOMER_WORDS, MOSTLY, Cells, kind_of
-from pipeline.sources.dates import looks_like_dates, parse_dates
+from pipeline.features.profiling.kinds import CUSTOMER_WORDS, MOSTLY, holds_dates
+from pipeline.sources.dates import parse_dates
 from pipeline.sources.spelling import word_set, words_in
 
 DATE_WORDS = word_set("date dt at on ts time timestamp utc day fecha fec f data datum de del di da du d am of the")
@@ -42,7 +42,7 @@ LEAST_SHARE_A_DATE = 0.1
 
 def date_columns(text: pl.DataFrame) -> pl.DataFrame:
     """The columns that hold dates, apart from words such as `No`, read well enough to tell their roles."""
-    found = [per_value(cells, _parsed).alias(cells.name) for cells in text if _holds_dates(cells)]
+    found = [per_value(cells, _parsed).alias(cells.name) for cells in text if holds_dates(cells)]
     return pl.DataFrame(found).select(real_dates(pl.nth(at)) for at in range(len(found)))
 
 
@@ -98,16 +98,6 @@ def names_an_event(name: str) -> bool:
     if words & {"month", "week", "period", "mes", "periodo"}:
         return False
     return bool(says_left(name) or words & (_START_WORDS | _END_WORDS | FUTURE_WORDS | BIRTH_WORDS))
-
-
-def _holds_dates(cells: pl.Series) -> bool:
-    filled = Cells.of(cells).filled
-    stated = filled.filter(filled.str.contains("[1-9]"))
-    if stated.is_empty():
-        return False
-    if per_value(stated, looks_like_dates).sum() >= MOSTLY * len(stated):
-        return True
-    return kind_of(stated) == "date"
 
 
 def _parsed(cells: pl.Series) -> pl.Series:

@@ -11,7 +11,7 @@ import polars as pl
 
 from pipeline.core.arrays import Flags, Floats
 from pipeline.core.metrics import auc
-from pipeline.features.profiling.leakage import Leak, churn_leak, only_leavers
+from pipeline.features.profiling.leakage import TIMES_FOR_PRESENCE, Leak, churn_leak, only_leavers
 from pipeline.features.schema import DateInput
 from pipeline.sources.spelling import word_set, words_in
 
@@ -24,7 +24,6 @@ GROWTH_AFTER_LEAVING = 0.5
 IDLE_AUC = 0.8
 EVEN_SPREAD = 3
 """The 95th percentile in medians. Days since leaving are spread evenly, which gives 2; honest idleness gives over 4."""
-TIMES_AS_OFTEN = 15
 
 _SINCE = word_set(
     "since ago recency inactive inactivity idle desde sin inactividad inactivo depuis seit sem sinds inattivo"
@@ -47,7 +46,7 @@ class LabelledGuard:
         if counted and counted.measure == "until":
             # A renewal date that was never moved on.
             is_overdue = (values < 0).fill_null(False).to_numpy()
-            return Leak("frozen") if only_leavers(is_overdue, left, TIMES_AS_OFTEN) else None
+            return Leak("frozen") if only_leavers(is_overdue, left, TIMES_FOR_PRESENCE) else None
         if values.name == self.tenure or not values.dtype.is_numeric() or _SINCE.isdisjoint(words_in(values.name)):
             return None
         known = values.is_not_null().to_numpy()

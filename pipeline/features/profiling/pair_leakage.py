@@ -10,17 +10,22 @@ import polars as pl
 
 from pipeline.core.arrays import Flags, Floats
 from pipeline.core.metrics import auc
-from pipeline.features.profiling.leakage import PERFECT_AUC, Leak, only_leavers, sure_auc
+from pipeline.features.profiling.leakage import (
+    LEAST_EXPOSED,
+    LEAST_OF_EACH,
+    PERFECT_AUC,
+    TIMES_FOR_UNUSUAL,
+    Leak,
+    logarithms,
+    only_leavers,
+    sure_auc,
+)
 from pipeline.features.profiling.roles import Roles
 
 MOST_OF_EACH = 1_500
 MOST_PAIRS = 150
 LEAST_CORRELATION = 0.3
 """Among stayers. Numbers that are less alike than this do not keep in step."""
-LEAST_OF_EACH = 10
-LEAST_OUT_OF_STEP = 0.25
-"""The share of leavers that an exact rule must expose."""
-TIMES_AS_OFTEN = 50
 ROUNDING = 1e-9
 
 
@@ -64,14 +69,10 @@ def _alike_pairs(stayers: pl.DataFrame) -> list[tuple[str, str]]:
 def _combinations(first: Floats, second: Floats, bills: Floats | None) -> Iterator[Floats]:
     """The difference, the ratio, and a total against months times the bill."""
     yield first - second
-    ratio = _logs(first) - _logs(second)
+    ratio = logarithms(first) - logarithms(second)
     yield ratio
     if bills is not None:
-        yield from (ratio - _logs(bills), ratio + _logs(bills))
-
-
-def _logs(values: Floats) -> Floats:
-    return np.log(np.where(values > 0, values, np.nan))
+        yield from (ratio - logarithms(bills), ratio + logarithms(bills))
 
 
 def _parts_for_leavers(combined: Floats, left: Flags) -> bool:
@@ -81,6 +82,6 @@ def _parts_for_leavers(combined: Floats, left: Flags) -> bool:
         return False
     distance = np.abs(combined - np.median(combined[~left]))
     out_of_step = distance > ROUNDING
-    if out_of_step[left].mean() >= LEAST_OUT_OF_STEP and only_leavers(out_of_step, left, TIMES_AS_OFTEN):
+    if out_of_step[left].mean() >= LEAST_EXPOSED and only_leavers(out_of_step, left, TIMES_FOR_UNUSUAL):
         return True
     return sure_auc(distance, left) >= PERFECT_AUC

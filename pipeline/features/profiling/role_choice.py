@@ -4,11 +4,20 @@ import re
 
 import polars as pl
 
-from pipeline.features.profiling.kinds import CUSTOMER_WORDS, FEW_VALUES, ID_WORDS, Cells, Kind
+from pipeline.features.profiling.kinds import (
+    CUSTOMER_WORDS,
+    FEW_VALUES,
+    ID_WORDS,
+    NEARLY_ALL,
+    WHOLE_NUMBER,
+    Cells,
+    Kind,
+)
 from pipeline.sources.numbers import parse_numbers
 from pipeline.sources.spelling import made_of, word_set, words_in
 
 MOST_ROWS_A_CUSTOMER = 40
+LEAST_LEADING_ZEROS = 0.02
 
 _NO_CUSTOMER = re.compile(r"^$|row|index|unnamed|column|record|invoice|factura|order|ticket|transaction|session|fila")
 _TENURE = word_set("tenure lifetime antiguedad seniority anciennete permanencia antiguidade kundendauer")
@@ -29,17 +38,17 @@ _ACCOUNT_WORDS = CUSTOMER_WORDS | word_set(
 def choose_id(rows: pl.DataFrame, kinds: dict[str, Kind]) -> str | None:
     def merit(cells: pl.Series) -> int:
         words = made_of(cells.name, ID_WORDS | CUSTOMER_WORDS | _ID_FILLERS)
-        filled = Cells.of(cells).filled
+        column = Cells.of(cells)
         is_named = bool(words & CUSTOMER_WORDS and words - CUSTOMER_WORDS) or words == {"id"}
-        if len(filled) < 0.9 * len(cells) or kinds[cells.name] in ("date", "personal"):
+        if column.filled < NEARLY_ALL * len(cells) or kinds[cells.name] in ("date", "personal"):
             return 0
-        if filled.n_unique() < 0.9 * len(filled):
+        if column.distinct < NEARLY_ALL * column.filled:
             # An export may hold several rows of one customer.
-            return int(is_named and filled.n_unique() > max(FEW_VALUES, len(filled) / MOST_ROWS_A_CUSTOMER))
+            return int(is_named and column.distinct > max(FEW_VALUES, column.filled / MOST_ROWS_A_CUSTOMER))
         if words & CUSTOMER_WORDS and (is_named or kinds[cells.name] == "id"):
             return 4
         is_id = kinds[cells.name] == "id" and not _NO_CUSTOMER.search("".join(words_in(cells.name)))
-        return 3 if is_named else 2 * (is_id and ("id" in words_in(cells.name) or not _counts_rows(filled)))
+        return 3 if is_named else 2 * (is_id and ("id" in words_in(cells.name) or not _counts_rows(column)))
 
     merits = {cells.name: merit(cells) for cells in rows}
     return max(sorted(name for name in merits if merits[name]), key=merits.__getitem__, default=None)
@@ -49,9 +58,9 @@ def repeated_ids(rows: pl.DataFrame) -> list[str]:
     """The columns that are named like a customer's or an account's id, and hold some of them more than once."""
 
     def is_repeated(cells: pl.Series) -> bool:
-        words, filled = made_of(cells.name, ID_WORDS | _ACCOUNT_WORDS | _ID_FILLERS), Cells.of(cells).filled
+        words, column = made_of(cells.name, ID_WORDS | _ACCOUNT_WORDS | _ID_FILLERS), Cells.of(cells)
         is_named = words & _ACCOUNT_WORDS or words == {"id"}
-        return bool(is_named) and max(FEW_VALUES, len(cells) / MOST_ROWS_A_CUSTOMER) < filled.n_unique() < len(filled)
+        return bool(is_named) and max(FEW_VALUES, len(cells) / MOST_ROWS_A_CUSTOMER) < column.distinct < column.filled
 
     return sorted(cells.name for cells in rows if is_repeated(cells))
 
@@ -69,9 +78,9 @@ def names_a_line(id_column: str) -> bool:
     return not _LINE_WORDS.isdisjoint(words_in(id_column))
 
 
-def _counts_rows(cells: pl.Series) -> bool:
+def _counts_rows(cells: Cells) -> bool:
     """Row numbers would name other customers next week."""
-    return parse_numbers(cells).is_between(0, len(cells) * 1.1).sum() == len(cells)
+    return cells.share(parse_numbers(cells.values).is_between(0, cells.filled / NEARLY_ALL)) == 1
 
 
 def choose_tenure(numbers: list[str]) -> str | None:
@@ -87,5 +96,5 @@ def choose_tenure(numbers: list[str]) -> str | None:
 def is_code(cells: pl.Series) -> bool:
     column = Cells.of(cells)
     is_named = bool(_CODES.search(" ".join(words_in(cells.name))))
-    has_leading_zeros = column.filled.str.contains(r"^0\d\d+$").sum() > 0.02 * len(column.filled)
-    return column.mostly(r"^\d+(?:[.,]0)?$") and (is_named or has_leading_zeros)
+    has_leading_zeros = column.share(column.values.str.contains(r"^0\d\d+$")) > LEAST_LEADING_ZEROS
+    return column.mostly(WHOLE_NUMBER) and (is_named or has_leading_zeros)

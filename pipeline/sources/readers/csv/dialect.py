@@ -84,7 +84,9 @@ def _split(block: bytes, separator: str, which: slice) -> tuple[list[Row], list[
     for start, end in pairwise(ends):
         line = layout.block[start + 1 : end].decode(errors="replace").replace("\r", "")
         cells = next(csv.reader(io.StringIO(line), delimiter=separator), [])
-        rows.append([re.sub(PADDED_QUOTES, r"\1", cell).replace(STRAY_QUOTE, '"') for cell in cells])
+        if STRAY_QUOTE in line:
+            cells = [re.sub(PADDED_QUOTES, r"\1", cell).replace(STRAY_QUOTE, '"') for cell in cells]
+        rows.append(cells)
     return rows, ends
 
 
