@@ -8,6 +8,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+import tests.tuning  # noqa: F401
 from pipeline.simulation import carrier
 from tests.databases import mariadb_url, postgres_url  # noqa: F401
 

@@ -57,7 +57,8 @@ def fit_and_store(workspace: Workspace, as_of: date, *, report: bool, executor: 
             )
         stored = store_model(workspace, train_model(history, settings, as_of, step, executor), report, step, executor)
     facts = stored.facts
-    log.info("Trained model %s (%s) on %s customers.", facts.id, facts.kind, f"{facts.history_rows:,}")
+    kind = facts.kind.replace("_", " ")
+    log.info("Trained model %s (%s) on %s customers.", facts.id, kind, f"{facts.history_rows:,}")
     log.info("Held-out AUC %.3f (%.3f to %.3f).", facts.baseline.value, facts.baseline.low, facts.baseline.high)
     if facts.rests_on:
         log.warning(

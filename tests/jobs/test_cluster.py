@@ -10,6 +10,7 @@ from moto.server import ThreadedMotoServer
 from polars.testing import assert_frame_equal
 from s3fs import S3FileSystem
 
+from config.errors import CallsheetError
 from pipeline.engine import deduplication, ranking
 from pipeline.features import cleaning
 from tests.weeks import configure, decided, run, scores, snapshot
@@ -113,10 +114,12 @@ def test_a_cluster_gives_the_same_week_when_a_worker_is_killed_and_on_s3(workspa
     assert s3.find("customers/scratch") == []
 
 
-def test_an_unreachable_cluster_is_a_clear_error(callsheet, workspace):
+def test_an_unreachable_cluster_is_a_clear_error(workspace, monkeypatch):
+    monkeypatch.setattr("jobs.workers.cluster.CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-        done = callsheet("run", "--as-of", "2027-01-04", "--cluster", address, cwd=workspace, status=1)
-    assert f"No Dask scheduler answers at {address}" in done.stderr
+        with pytest.raises(CallsheetError, match=f"No Dask scheduler answers at {address}") as raised:
+            run(workspace, cluster=address)
+    assert raised.value.exit_status == 1
     assert not (workspace / "runs").exists()

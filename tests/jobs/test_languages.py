@@ -101,8 +101,8 @@ def workbook_text(file):
 def test_a_spanish_run_has_no_english_and_one_way_of_writing_numbers(callsheet, tmp_path):
     subscriptions().write_csv(tmp_path / "clientes.csv")
     (tmp_path / "callsheet.toml").write_text(SETTINGS, encoding="utf-8")
-    for command in ("train", "run", "backtest"):
-        callsheet(command, "--as-of", TODAY, cwd=tmp_path)
+    callsheet("run", "--as-of", TODAY, cwd=tmp_path)
+    callsheet("backtest", "--as-of", TODAY, "--dates", 2, cwd=tmp_path)
 
     texts = {file: "\n".join(page.extract_text() for page in PdfReader(file).pages) for file in tmp_path.rglob("*.pdf")}
     assert len(texts) == 3

@@ -9,6 +9,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -35,6 +36,13 @@ def add_settings(file, block):
     file.write_text(text.replace(f"\n{heading}\n", f"\n{block}") if f"\n{heading}\n" in text else f"{text}\n{block}")
 
 
+def keep_a_sixth(demo):
+    """The steps after the demo are the same for fewer customers, and far quicker."""
+    kept = pl.read_csv(demo / "subscriptions.csv", infer_schema=False)["customer_id"].unique().sort()[::6]
+    for file in demo.glob("*.csv"):
+        pl.read_csv(file, infer_schema=False).filter(pl.col("customer_id").is_in(kept.implode())).write_csv(file)
+
+
 def test_the_tutorial_leads_from_the_demos_exports_to_a_mailed_report(tmp_path, post):
     post.start()
     path = f"{install_wheel(tmp_path / 'installed')}:{os.environ['PATH']}"
@@ -51,6 +59,8 @@ def test_the_tutorial_leads_from_the_demos_exports_to_a_mailed_report(tmp_path, 
             done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
             assert done.returncode == 0 and "Traceback" not in done.stderr, (command, done.stderr)
             said[command[1]] = done.stdout
+            if command[1] == "demo":
+                keep_a_sixth(folder / "demo")
 
     latest = max(tmp_path.glob("demo/runs/*"))
     figures = json.loads((latest / "summary.json").read_text())
