@@ -13,7 +13,7 @@ from pipeline.core.columns import KEY, LEFT, LINE, STARTED
 from pipeline.features.as_of import customers_as_of
 from pipeline.features.date_columns import real_dates, unreadable_ends
 from pipeline.features.departures import ENDED
-from pipeline.features.profiling.kinds import kind_of
+from pipeline.features.profiling.kinds import holds_dates, kind_of
 from pipeline.features.profiling.roles import Roles
 from pipeline.features.profiling.sample import Sample
 from pipeline.features.schema import AS_OF, DateInput
@@ -43,7 +43,7 @@ class DatedSample:
             rows = rows.with_columns(pl.col(KEY) + pl.int_range(pl.len(), dtype=pl.UInt64).over(KEY))
         date_columns = []
         for name in sorted(set(roles.candidates) - {*named.names, *roles.categorical, *roles.numeric}):
-            if name in sample.text and kind_of(sample.text[name]) == "date":
+            if name in sample.text and holds_dates(sample.text[name]) and kind_of(sample.text[name]) == "date":
                 # A column that does not settle its order of day and month is left out, and stops nothing.
                 with suppress(InputError):
                     rows = rows.with_columns(sample.dates([name]).frame.select(real_dates(pl.exclude(LINE))))
