@@ -12,7 +12,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import CALLSHEET, MONDAY, Cost, compile_bytecode, configure, median_of, trained_workspace
+from benchmarks.harness import CALLSHEET, MONDAY, WEEKS, Cost, compile_bytecode, configure, median_of, trained_workspace
 from benchmarks.servers import SERVERS
 from pipeline.simulation import carrier
 
@@ -74,13 +74,13 @@ def measure_all(folder: Path, customers: int, times: int, seed: int, *, targets_
         write(rows, folder / name)
         query = f'{{ path = "sqlite:///{name}", query = "select * from customers" }}'
         configure(folder, query if write is sqlite else f'"{name}"')
-        costs[f"run {name.removeprefix('a.')}"] = timed(*RUN, clear=("runs",))
+        costs[f"run {name.removeprefix('a.')}"] = timed(*RUN, clear=WEEKS)
     for name, serve in SERVERS.items():
         if targets_only and f"run {name}" not in TARGETS:
             continue
         with serve(rows) as source:
             configure(folder, source)
-            costs[f"run {name}"] = timed(*RUN, clear=("runs",))
+            costs[f"run {name}"] = timed(*RUN, clear=WEEKS)
     if targets_only:
         return costs
     configure(folder, '"a.csv"')
@@ -97,7 +97,7 @@ def measure_all(folder: Path, customers: int, times: int, seed: int, *, targets_
     # A twentieth of the rows, so that there are as many cells as in the plain file.
     widened(rows.head(max(SMALL, customers // 20)), seed).write_csv(folder / "a.csv")
     timed("train", times=1)
-    costs["run csv, 300 columns"] = timed(*RUN, clear=("runs",))
+    costs["run csv, 300 columns"] = timed(*RUN, clear=WEEKS)
     return costs
 
 

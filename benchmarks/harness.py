@@ -23,6 +23,8 @@ from pipeline.simulation import carrier
 CALLSHEET = str(Path(sys.executable).with_name("callsheet"))
 MONDAY = date(2027, 1, 4)
 BATCH_ROWS = 1_000_000
+WEEKS = ("runs", "ledger")
+"""Without these folders, a run is the first."""
 COLUMNS = """
 [columns]
 id = "customer_id"

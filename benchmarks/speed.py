@@ -13,6 +13,7 @@ import polars as pl
 from benchmarks.harness import (
     CALLSHEET,
     MONDAY,
+    WEEKS,
     Cost,
     compile_bytecode,
     configure,
@@ -76,7 +77,7 @@ def week_twenty(folder: Path, customers: int, seed: int, offer: float) -> Cost:
 def parquet(folder: Path, customers: int, seed: int, offer: float, times: int) -> Cost:
     write_parquet(folder / "parts", customers, seed)
     configure(folder, '"parts"', offer=offer)
-    cost = median_of(times, *RUN, cwd=folder, clear=("runs",))
+    cost = median_of(times, *RUN, cwd=folder, clear=WEEKS)
     shutil.rmtree(folder / "parts")
     return cost
 
@@ -98,7 +99,7 @@ def main() -> None:
         offer = offer_that_lists_enough(folder / "scores.parquet", called_share=0.9)
         configure(folder, '"snapshot.csv"', offer=offer)
         write_csv(folder / "snapshot.csv", customers, seed)
-        ours = median_of(options.times, *RUN, cwd=folder, clear=("runs",))
+        ours = median_of(options.times, *RUN, cwd=folder, clear=WEEKS)
         listed = WeekFolder(folder / "runs" / week_name(MONDAY)).summary.list.calls
         print(f"{customers:,} customers, {listed:,} listed\n")
         print("| Program | Seconds | Against `run` | Peak GB |\n|---|--:|--:|--:|")

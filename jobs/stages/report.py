@@ -10,6 +10,7 @@ from jobs.stages.run import Run
 from jobs.stages.score import Scored
 from jobs.store.week import WeekFolder
 from pipeline.core.messages import Alert
+from pipeline.features.related.weekly import events_set_aside
 from pipeline.monitoring.findings import Findings
 from pipeline.monitoring.state import Progress, Totals, WeekState
 from pipeline.policy.teams import unknown_team_alerts
@@ -28,7 +29,8 @@ def sum_up(run: Run, sources: Sources, scored: Scored, findings: Findings, more_
     findings = findings.model_copy(update={"alerts": alerts})
     manifest = make_manifest(run.settings, sources.tables, scored.snapshot.content, run.stopwatch)
     summary = summarise(scored.job, scored.tally, findings, manifest, run.last, run.settings, run.as_of)
-    return summary.model_copy(update={"funnel": sources.contacts.funnel})
+    set_aside = events_set_aside(sources.snapshot)
+    return summary.model_copy(update={"funnel": sources.contacts.funnel, "events_set_aside": set_aside})
 
 
 def write_pages(run: Run, scored: Scored, summary: Summary) -> Summary:

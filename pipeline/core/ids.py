@@ -5,30 +5,29 @@ before a whole number, in a `.0` after it, or in the marks with which a spreadsh
 spreadsheet has rounded (`5.69124E+11`) has lost digits and matches nobody, so it stops the run.
 """
 
-from string import ascii_letters, ascii_uppercase, digits
-
 import polars as pl
 
 from config.errors import InputError
 from pipeline.core.arrays import Keys
-from pipeline.core.kernels.letters import letters_beyond
+from pipeline.core.kernels.letters import is_ascii_without
 from pipeline.core.keys import id_keys
 
 ROUNDED = r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$"
 _INVISIBLE = " \t\r\n\u00a0\u200b\ufeff"
 _KEPT_AS_TEXT = r"""^'|^="|"$"""
-_CANONICAL_LETTERS = f"{ascii_uppercase}{digits}_/:#-"
+_MAY_BE_PADDED = r"""^[0'=\s\u200b\ufeff]|[.,]0+$|["\s\u200b\ufeff]$"""
+_MARKS = " \t\r\n'=\".,+"
+"""An ASCII id that is padded, quoted or rounded holds one of these. Most hold none, and need no closer look."""
 
 
 def are_plain(ids: pl.Series) -> bool:
-    """Whether none can be padded, quoted or rounded. Most exports' ids are plain, and need no closer look."""
-    return not letters_beyond(ids, f"{ascii_letters}{_CANONICAL_LETTERS}")
+    return is_ascii_without(ids, _MARKS)
 
 
 def canonical(ids: pl.Series) -> pl.Series:
     """The spelling that all matching ids share: `c7` gives `C7`, and `007` and `7.0` give `7`."""
     ids = ids.str.to_uppercase()
-    if are_plain(ids) and not ids.str.starts_with("0").any():
+    if _are_canonical(ids) or not ids.str.contains(_MAY_BE_PADDED).any():
         return ids
     bare = ids.str.strip_chars(_INVISIBLE).str.replace_all(_KEPT_AS_TEXT, "")
     whole = bare.str.replace(r"^([0-9]+)[.,]0{1,2}$", "$1")
@@ -38,9 +37,14 @@ def canonical(ids: pl.Series) -> pl.Series:
 
 def match_keys(ids: pl.Series, keys: Keys | None = None) -> Keys:
     """The hash of each id's canonical spelling. Where that is the id itself, its `keys` are returned as they are."""
-    if letters_beyond(ids, _CANONICAL_LETTERS) or ids.str.starts_with("0").any():
+    if not _are_canonical(ids):
         return id_keys(canonical(ids))
     return id_keys(ids) if keys is None else keys
+
+
+def _are_canonical(ids: pl.Series) -> bool:
+    """A quick look, which is sure only when it says yes. In ASCII the underscore comes before every small letter."""
+    return is_ascii_without(ids, _MARKS, highest="_") and not ids.str.starts_with("0").any()
 
 
 def respell(ids: pl.Series, known: pl.Series) -> pl.Series:

@@ -1,6 +1,6 @@
 """Decides about accounts, before any limit: in their own partition, or once their lines have been brought together."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
@@ -33,7 +33,7 @@ def decide_accounts(job: Job, bucket: int) -> int:
     slots = [(index, bucket) for index in job.indexes]
     parts = [current_rows(job, slot[0], job.spill.take(frames.ACCOUNT_LINES, slot)) for slot in slots]
     sizes: dict[Slot, int] = {slot: part.height for slot, part in zip(slots, parts, strict=True)}
-    lines = _stacked(parts)
+    lines = pl.concat(parts, rechunk=True)
     parts.clear()
     decided = decide(value_accounts(lines, job.policy.pricing.offers), job.policy)
     _spill_verdicts(job, bucket, sizes, decided)
@@ -43,14 +43,16 @@ def decide_accounts(job: Job, bucket: int) -> int:
 def candidates(job: Job) -> pl.DataFrame:
     """The accounts that would be called if there were no limits."""
     if job.policy.has_accounts:
-        return _stacked(job.spill.take(frames.CANDIDATES, bucket) for bucket in job.buckets)
-    return _stacked(current_rows(job, index, job.spill.take(frames.CANDIDATES, index)) for index in job.indexes)
+        parts = [job.spill.take(frames.CANDIDATES, bucket) for bucket in job.buckets]
+    else:
+        parts = [current_rows(job, index, job.spill.take(frames.CANDIDATES, index)) for index in job.indexes]
+    return pl.concat(parts, rechunk=True)
 
 
 def take_verdicts(job: Job, index: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The verdicts on the partition's current rows, and its contenders with theirs, in the order of the file."""
     verdicts, contenders = (
-        _stacked(job.spill.take(kind, slot) for slot in job.slots(index))
+        pl.concat([job.spill.take(kind, slot) for slot in job.slots(index)], rechunk=True)
         for kind in (frames.VERDICTS, frames.CONTENDERS)
     )
     contenders = verdicts.filter(SELECTED).hstack(contenders)
@@ -80,11 +82,6 @@ def _spill_verdicts(job: Job, writer: int, sizes: Mapping[Slot, int], decided: p
             decided.select(CALLED & pl.col(LEADS)).to_series()
         )
         job.spill.put(frames.CANDIDATES, writer, calls)
-
-
-def _stacked(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """Packing may have left their columns in different orders."""
-    return pl.concat(parts, how="diagonal", rechunk=True)
 
 
 def _by_line(lines: pl.DataFrame) -> pl.DataFrame:

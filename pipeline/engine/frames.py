@@ -48,7 +48,7 @@ class Frame:
     has_more: bool = False
     """Whether columns that depend on the model or the settings follow."""
     is_packed: bool = False
-    """Whether a column with one value is stored once. Most are, unless costs or save rates differ by customer."""
+    """Whether it is stored as `kernels/packing.py` does it. Such a frame cannot be scanned."""
 
     def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Fails if a declared column is missing, and drops any that should not be there."""

@@ -8,10 +8,10 @@ from typing import IO, cast
 
 import polars as pl
 
-from pipeline.core.kernels.constants import pack, unpack
+from pipeline.core.kernels.packing import pack, unpack
 from pipeline.engine.frames import Frame
 
-_CONSTANTS = ".constants"
+_FIRST_ROW = ".first"
 Slot = int | tuple[int, int]
 """A partition, a bucket, or the part of a partition that lies in a bucket."""
 
@@ -40,11 +40,11 @@ class SpillStore:
 
     def deal(self, kind: Frame, sizes: Mapping[Slot, int], frame: pl.DataFrame) -> None:
         """Gives each slot so many of a packed frame's rows, from the top."""
-        (varying, constants), start = pack(kind.conform(frame)), 0
+        (packed, first_row), start = pack(kind.conform(frame)), 0
         for slot, size in sizes.items():
-            with self.open(_name(kind, slot), "wb") as rows, self.open(_name(kind, slot) + _CONSTANTS, "wb") as rest:
-                varying.slice(start, size).write_ipc_stream(rows)
-                rest.write(constants)
+            with self.open(_name(kind, slot), "wb") as rows, self.open(_name(kind, slot) + _FIRST_ROW, "wb") as first:
+                packed.slice(start, size).write_ipc_stream(rows)
+                first.write(first_row)
             start += size
 
     def scan(self, kind: Frame, slots: Iterable[Slot]) -> pl.LazyFrame:
@@ -54,8 +54,8 @@ class SpillStore:
     def get(self, kind: Frame, slot: Slot) -> pl.DataFrame:
         if not kind.is_packed:
             return self.scan(kind, [slot]).collect()
-        with self.open(_name(kind, slot), "rb") as rows, self.open(_name(kind, slot) + _CONSTANTS, "rb") as rest:
-            return unpack(pl.read_ipc_stream(rows), rest.read())
+        with self.open(_name(kind, slot), "rb") as rows, self.open(_name(kind, slot) + _FIRST_ROW, "rb") as first:
+            return unpack(pl.read_ipc_stream(rows), first.read())
 
     def take(self, kind: Frame, slot: Slot) -> pl.DataFrame:
         """Gets a frame for the last time."""

@@ -7,10 +7,15 @@ from pipeline.engine.frames import Frame
 from pipeline.engine.spill import SpillStore
 
 SCHEMA = {"rate": pl.Float64, "flag": pl.Boolean, "offer": pl.Enum(["", "b"]), "team": pl.String}
-ROWS = st.tuples(*map(st.sampled_from, ([0.3, None, 1.5], [True, False], ["", "b", None], [None, "x", "y"])))
+ROWS = st.tuples(
+    *map(
+        st.sampled_from,
+        ([0.3, None, 2.0, -7.0, 40_000.0, float("nan")], [True, False], ["", "b", None], [None, "x", "y"]),
+    )
+)
 
 
-@given(st.lists(ROWS, max_size=4))
+@given(st.lists(ROWS, max_size=6))
 def test_a_packed_frame_comes_back_as_it_was(tmp_path_factory, rows):
     frame = pl.DataFrame(rows, SCHEMA, orient="row").with_row_index("line")
     kind, spill = (
@@ -18,4 +23,4 @@ def test_a_packed_frame_comes_back_as_it_was(tmp_path_factory, rows):
         SpillStore(str(tmp_path_factory.mktemp("x"))),
     )
     spill.put(kind, 0, frame)
-    assert_frame_equal(spill.take(kind, 0), frame, check_column_order=False)
+    assert_frame_equal(spill.take(kind, 0), frame)
