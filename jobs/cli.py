@@ -154,7 +154,6 @@ def run(
 ) -> None:
     """The weekly job. It trains first if there is no model."""
     logs.set_up(json, verbose or dry_run)
-    one_thread_a_process()
     from jobs.workers.starting import start_run
 
     settings = start_run(config)

@@ -12,7 +12,7 @@ from jobs import logs
 from jobs.delivery.redaction import plain_cause
 from jobs.workers.executors import STOP_SIGNALS
 from jobs.workers.starting import start_run
-from jobs.workers.tuning import one_thread_a_process, tune_process
+from jobs.workers.tuning import tune_process
 
 LONGEST_RUN_HOURS = 12
 
@@ -45,7 +45,6 @@ def attempt(config: Path, as_of: date) -> list[str]:
 
 def _run(config: Path, as_of: date, log_choices: tuple[bool, bool], outbox: Connection) -> None:
     tune_process()
-    one_thread_a_process()
     logs.set_up(*log_choices)
     try:
         settings = start_run(config)

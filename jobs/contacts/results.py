@@ -1,16 +1,17 @@
 """Reads the call results that agents hand back, and says what could not be understood."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
+import xxhash
 
 from config.data import Source
 from config.errors import InputError
 from config.settings import Settings
-from jobs.contacts.result_files import result_files, seal_workbook
+from jobs.contacts.result_files import result_files
 from jobs.contacts.result_sheets import INFERRED, Vocabulary, read_sheet
 from jobs.store.week import WeekFolder
 from pipeline.core.columns import ID
@@ -20,9 +21,8 @@ from pipeline.policy.results import NOT_REACHED, RESULT, UNCLEAR, WEEK, mentions
 from pipeline.report.wording.sentences import worded
 from pipeline.report.workbook_words import CUSTOMER_ID
 from pipeline.sources.opening import open_table
+from pipeline.sources.stores import hash_files
 from pipeline.sources.table import SeveralSheetsError, Table
-
-__all__ = ["Results", "read_results", "seal_workbook"]
 
 _TABLE_SUFFIX = re.compile(r"\.([ct]sv|xls[xmb]?|ods|numbers|jsonl?|parquet|zip|gz)", re.IGNORECASE)
 _ANSWERS = pl.Schema(
@@ -44,6 +44,14 @@ class Results:
     frame: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_ANSWERS))
     tables: list[Table] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
+    fingerprints: dict[str, str] = field(default_factory=dict)
+    """For each file, a hash of its content and of the settings by which it is read."""
+
+    @property
+    def settled(self) -> dict[str, str]:
+        """The fingerprints of the files that need no mending."""
+        faulty = {one.subject for one in self.alerts}
+        return {name: fingerprint for name, fingerprint in self.fingerprints.items() if name not in faulty}
 
     def alert(self, name: str, code: str, **facts: Fact) -> None:
         """Each file has one alert, with all that is wrong with it."""
@@ -61,13 +69,20 @@ class Results:
             self.alert(str(name), code, rows=(*rows, f"{more:,} more") if more else tuple(rows))
 
 
-def read_results(settings: Settings, editions: Sequence[WeekFolder], scratch: Path) -> Results:
+def read_results(
+    settings: Settings, editions: Sequence[WeekFolder], scratch: Path, taken_in: Mapping[str, str] | None = None
+) -> Results:
+    """`taken_in` has the fingerprints of files that the ledger holds. While they stay the same, they are not read."""
     results, files = Results(), list(result_files(settings, editions)) if settings.columns.id else []
     if not files:
         return results
     vocabulary, answers = Vocabulary.of(settings), [results.frame]
+    reading = xxhash.xxh3_64_hexdigest(repr((vocabulary, settings.data.date_order)).encode())
     for file in files:
         name = (file.relative_to(settings.folder) if file.is_relative_to(settings.folder) else file).as_posix()
+        results.fingerprints[name] = f"{hash_files([file])}-{reading}"
+        if taken_in and taken_in.get(name) == results.fingerprints[name]:
+            continue
         tables = _open_sheets(file, vocabulary, settings, scratch)
         if not tables:
             results.alert(name, "results.no_table", folder=str(Path(name).parent))

@@ -16,7 +16,7 @@ from jobs.contacts.ledger_lists import Lists
 from jobs.contacts.recent_lists import RecentLists
 from jobs.contacts.result_sheets import INFERRED
 from jobs.contacts.results import Results, read_results
-from jobs.store.ledger import Ledger
+from jobs.store.ledger import Ledger, ResultFiles
 from jobs.store.workspace import Workspace
 from pipeline.core.columns import ACCOUNT, ID, KEY, OFFER, TEAM
 from pipeline.core.ids import match_keys
@@ -60,8 +60,9 @@ def read_contacts(workspace: Workspace, export: Table, as_of: date, scratch: Pat
         reading = beside.submit(_take_in_refusals, ledger, workspace, known, as_of, scratch)
         cancellations = take_in_departures(ledger, known, settings, scratch, as_of)
     listed = reading.result()
-    results = read_results(settings, workspace.editions(), scratch)
+    results = read_results(settings, workspace.editions(), scratch, ledger.result_files.fingerprints)
     _take_in_results(ledger, results, known, recent, as_of)
+    ledger.result_files = ResultFiles(fingerprints=results.settled)
     for week in weeks[-1:]:
         note_accounts(ledger, week, since=as_of)
 

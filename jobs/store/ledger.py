@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from datetime import date
 from io import BytesIO
 from pathlib import Path
+from typing import TypeVar
 
 import polars as pl
+from pydantic import Field
 
 from config.errors import CallsheetError
 from jobs.store.files import write_atomically
@@ -18,7 +20,8 @@ from jobs.store.workspace import Workspace
 from pipeline.core.record import Stored
 from pipeline.policy.ledger import CALL_RESULTS
 
-_BOOKMARK = "bookmark.json"
+_BOOKMARK, _RESULT_FILES = "bookmark.json", "result_files.json"
+Note = TypeVar("Note", bound=Stored)
 
 
 class Bookmark(Stored):
@@ -26,6 +29,12 @@ class Bookmark(Stored):
     """The date in the name of the newest file of cancellations that has been read."""
     first_reading: date = date.max
     """The date of the earliest run that read any source of departures."""
+
+
+class ResultFiles(Stored):
+    """The files whose call results are all in the ledger."""
+
+    fingerprints: dict[str, str] = Field(default_factory=dict)
 
 
 @dataclass
@@ -37,6 +46,7 @@ class Ledger:
     departures: pl.DataFrame
     results: pl.DataFrame
     bookmark: Bookmark
+    result_files: ResultFiles
     _on_disk: dict[str, pl.DataFrame] = field(default_factory=dict)
 
     @classmethod
@@ -50,9 +60,8 @@ class Ledger:
             refusals=stored["refusals"] if "refusals" in stored else earlier_refusals(workspace),
             departures=stored["departures"] if "departures" in stored else earlier_departures(workspace),
             results=stored.get("results", pl.DataFrame(schema=CALL_RESULTS)),
-            bookmark=Bookmark.read(folder / _BOOKMARK)
-            if (folder / _BOOKMARK).exists() and "departures" in stored
-            else Bookmark(),
+            bookmark=_note(Bookmark, folder / _BOOKMARK, holds="departures" in stored),
+            result_files=_note(ResultFiles, folder / _RESULT_FILES, holds="results" in stored),
             _on_disk=stored,
         )
 
@@ -62,6 +71,13 @@ class Ledger:
                 write_frame(self.folder / f"{name}.parquet", frame)
                 self._on_disk[name] = frame
         write_atomically(self.folder / _BOOKMARK, self.bookmark.as_json())
+        if self.result_files.fingerprints or (self.folder / _RESULT_FILES).exists():
+            write_atomically(self.folder / _RESULT_FILES, self.result_files.as_json())
+
+
+def _note(kind: type[Note], file: Path, *, holds: bool) -> Note:
+    """A note of what has been read holds only while the frame that took it in is there."""
+    return kind.read(file) if holds and file.exists() else kind()
 
 
 def ledger_folder(workspace: Workspace) -> Path:

@@ -7,9 +7,16 @@ import threading
 from concurrent.futures import Executor, ProcessPoolExecutor
 from typing import Literal
 
+from jobs.workers.tuning import one_thread_a_process
+
 
 def process_pool(count: int, start_method: Literal["forkserver", "spawn"]) -> Executor:
-    return ProcessPoolExecutor(count, multiprocessing.get_context(start_method), initializer=_follow_parent)
+    return ProcessPoolExecutor(count, multiprocessing.get_context(start_method), initializer=_start)
+
+
+def _start() -> None:
+    one_thread_a_process()
+    _follow_parent()
 
 
 def _follow_parent() -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from jobs.workers.executors import preload_workers
 from jobs.workers.printer import start_printer
+from jobs.workers.tuning import one_thread_a_process
 
 if TYPE_CHECKING:
     from config.settings import Settings
@@ -20,6 +21,9 @@ def start_run(config: Path) -> "Settings":
     from config.loading import load_settings
 
     settings = load_settings(config)
+    # Events are read by this process alone, which then needs all its threads.
+    if not any(table.date for table in settings.data.related.values()):
+        one_thread_a_process()
     if _may_need_workers(settings):
         preload_workers()
     return settings

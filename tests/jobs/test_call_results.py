@@ -119,3 +119,20 @@ def test_a_copy_beside_the_workbook_is_read_and_redo_and_call_backs_honour_it(wo
     file.write_text(f"{file.read_text()}\n[costs]\noffer = 1e6\nlost_customer = 300\n")
     assert decided(run(workspace, week=2), "call") == {later}
     assert pl.read_csv(run(workspace, week=3).calling_list).is_empty()
+
+
+def test_a_file_is_read_again_only_if_it_changed_needs_mending_or_the_ledger_lost_it(workspace):
+    def read_in(week):
+        inputs = summary(week)["manifest"]["inputs"]
+        return sorted(one["name"] for role, one in inputs.items() if role.startswith("results"))
+
+    first, second, third = calls(run(workspace))["customer_id"][:3]
+    write(workspace, "results/sound.csv", "customer_id,result", f"{first},do not call")
+    write(workspace, "results/unclear.csv", "customer_id,result", f"{second},hmm")
+    assert read_in(run(workspace, week=1)) == ["sound.csv", "unclear.csv"]
+    week = run(workspace, week=2)
+    assert (read_in(week), first in decided(week, "do_not_call")) == (["unclear.csv"], True)
+    write(workspace, "results/sound.csv", "customer_id,result", f"{third},do not call")
+    assert {first, third} <= decided(run(workspace, week=3), "do_not_call")
+    (workspace / "ledger" / "results.parquet").unlink()
+    assert third in decided(run(workspace, week=4), "do_not_call")

@@ -61,11 +61,24 @@ def test_rows_dated_later_in_any_table_change_no_score_nor_does_their_order(stre
     assert_frame_equal(found, expected, check_exact=True)
 
 
-def test_a_cluster_gives_the_same_scores(first_week, folder):
+def test_a_cluster_gives_the_same_lists_with_events_accounts_teams_and_offers(folder):
+    settings = folder / "callsheet.toml"
+    offers = "[offers.thanks]\n[offers.discount]\nincentive = 3\nsave_rate = 0.5\n[calling]\nbudget = 800\n"
+    roles = '[columns]\naccount = "household"\nteam = "desk"\n'
+    settings.write_text(settings.read_text().replace("[columns]\n", roles) + offers)
+    rows = pl.read_csv(folder / "subscriptions.csv", infer_schema=False)
+    household = pl.int_range(pl.len()) % 700 + 1
+    rows.with_columns(household=household, desk=household % 3).write_csv(folder / "subscriptions.csv")
+
+    def outputs(week):
+        return scores(week).rows(), {file.parent.name: file.read_text() for file in week.path.rglob("calling_list.csv")}
+
+    local = outputs(run(folder, redo=True))
     options = {"n_workers": 1, "processes": False, "protocol": "tcp", "host": "127.0.0.1"}
     with LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster:
         week = run(folder, redo=True, cluster=cluster.scheduler_address)
-    assert_frame_equal(scores(week), scores(first_week[1]), check_exact=True)
+    assert outputs(week) == local
+    assert len(local[1]) == 4 and calls(week)["offer"].n_unique() == 2 and calls(week)["lines"].cast(int).max() > 1
 
 
 def test_a_few_customers_score_as_they_do_among_everybody(first_week, folder, monkeypatch):
