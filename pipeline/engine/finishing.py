@@ -83,7 +83,7 @@ def finish_partition(agreed: Agreed, job: Job, index: int) -> Tally:
     if odd_bills is not None:
         spill.put(frames.BILL_REVIEW, index, odd_bills)
     notices = _joined(figures[[LINE, ID, DECISION]].filter(pl.col(DECISION) == "on_notice"), details)
-    spill.put(frames.NOTICES, index, notices.select(ID, team).hstack(notices[list(job.layout.shown)]))
+    spill.put(frames.NOTICES, index, notices[[ID, TEAM, *job.layout.shown]].with_columns(team))
     _spill_samples(agreed, job, index, _joined(take_current(frames.DRAWN), figures), faults)
     selected = _joined(_joined(contenders.filter(SELECTED), figures), details)
     selected = selected.with_columns(pl.Series(KEY, id_keys(selected[ID])))
