@@ -8,7 +8,6 @@ from pathlib import Path
 from traceback import extract_tb
 
 import jinja2
-from jinja2.bccache import Bucket
 
 from config.errors import SettingsError
 from config.settings import Settings
@@ -20,26 +19,11 @@ from pipeline.report.catalogues import BUILT_IN, LANGUAGES, own_templates
 from pipeline.report.plots import Axis, Plot, Series
 from pipeline.report.segments import segment_name
 from pipeline.report.summary import Summary
+from pipeline.report.template_cache import template_cache
 from pipeline.report.translation import Translator, translator
 from pipeline.report.trend import churn_trend
 
 COLUMNS_NAMED = 4
-
-
-class _Compiled(jinja2.BytecodeCache):
-    """Templates compiled by this process. Jinja compiles one again if its text has changed."""
-
-    def __init__(self) -> None:
-        self._code: dict[str, bytes] = {}
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        bucket.bytecode_from_string(self._code.get(bucket.key, b""))
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        self._code[bucket.key] = bucket.bytecode_to_string()
-
-
-_COMPILED = _Compiled()
 
 
 def report_html(summary: Summary, settings: Settings, words: Translator | None = None) -> str:
@@ -94,7 +78,7 @@ def environment(settings: Settings, words: Translator) -> jinja2.Environment:
         autoescape=jinja2.select_autoescape(disabled_extensions=["txt"], default=True),
         undefined=jinja2.StrictUndefined,
         extensions=["jinja2.ext.do", "jinja2.ext.i18n"],
-        bytecode_cache=_COMPILED,
+        bytecode_cache=template_cache(),
         # Each page is rendered once, so optimising it costs more than it saves.
         optimized=False,
         trim_blocks=True,
