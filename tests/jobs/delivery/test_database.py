@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from config.errors import CallsheetError
 from config.loading import load_settings
+from jobs.commands.erase import erase
 from jobs.delivery.database.dialects import open_database
 from jobs.delivery.database.tables import column_names
 from jobs.delivery.database.writer import try_database
@@ -25,9 +26,11 @@ from tests.weeks import configure as add_settings
 from tests.weeks import run
 
 DIE_BEFORE_THE_LAST_TABLE = """
-import os, signal
-from jobs.cli import main
+import os, pathlib, signal
+from config.loading import load_settings
 from jobs.delivery.database.dialects import Database
+from jobs.delivery.dispatch import deliver
+from jobs.store.workspace import Workspace
 
 def execute(database, statement, *values, real=Database.execute):
     if statement.startswith("DELETE") and "weeks" in statement:
@@ -35,7 +38,8 @@ def execute(database, statement, *values, real=Database.execute):
     return real(database, statement, *values)
 
 Database.execute = execute
-main()
+settings = load_settings(pathlib.Path("callsheet.toml"))
+deliver(Workspace(settings).weeks()[-1], settings)
 """
 
 
@@ -115,7 +119,7 @@ def test_any_headers_become_distinct_plain_names(headers):
 def test_a_kill_during_the_write_leaves_the_old_week_and_the_next_run_finishes_it(publish, crm, workspace):
     deliver(shortened(publish(1), 9), crm.settings)
     week = shortened(publish(1), 4)
-    command = [sys.executable, "-c", DIE_BEFORE_THE_LAST_TABLE, "run", "--as-of", "2027-01-04"]
+    command = [sys.executable, "-c", DIE_BEFORE_THE_LAST_TABLE]
     assert subprocess.run(command, cwd=workspace).returncode == -signal.SIGKILL
     assert crm.calls_by_week() == {"2027-W01": 9} and crm.rows("SELECT count(*) FROM scores") == [(1000,)]
     assert len(pending(week, crm.settings)) == 1
@@ -135,7 +139,7 @@ def test_a_week_that_met_a_locked_table_is_written_by_the_next_weeks_run(publish
     assert crm.calls_by_week() == {"2027-W01": 3, "2027-W02": 5}
 
 
-def test_erase_deletes_the_customers_rows_in_every_week_and_not_those_of_an_id_like_theirs(publish, crm, callsheet):
+def test_erase_deletes_the_customers_rows_in_every_week_and_not_those_of_an_id_like_theirs(publish, crm):
     someone = pl.read_csv(publish(1).calling_list)[0, "customer_id"]
     for number in 1, 2:
         week = publish(number)
@@ -143,7 +147,7 @@ def test_erase_deletes_the_customers_rows_in_every_week_and_not_those_of_an_id_l
         scores = pl.read_parquet(part)
         pl.concat([scores, scores.head(1).with_columns(customer_id=pl.lit(someone.lower()))]).write_parquet(part)
         deliver(shortened(week), crm.settings)
-    assert "4 rows of the database" in callsheet("erase", someone, cwd=crm.settings.folder).stdout
+    assert "4 rows of the database" in erase(crm.settings, someone)
     left = crm.rows("SELECT customer_id FROM scores")
     assert len(left) == 2000 and (someone,) not in left and (someone.lower(),) in left
     assert crm.calls_by_week() == {"2027-W01": 4, "2027-W02": 4}
@@ -157,7 +161,7 @@ def test_an_erasure_that_the_database_refuses_says_so_and_can_be_run_again(publi
     with closing(other.connection):
         other.begin()
         assert "erase again" in callsheet("erase", someone, cwd=workspace, status=1).stderr
-    callsheet("erase", someone, cwd=workspace)
+    erase(crm.settings, someone)
     assert crm.calls_by_week() == {"2027-W01": 4}
 
 

@@ -31,16 +31,17 @@ def attached(message):
 
 
 def test_a_server_that_is_down_and_then_refuses_one_address_leaves_everybody_one_message(
-    callsheet, workspace, configure, post
+    callsheet, workspace, configure, post, publish
 ):
-    configure(post.table(agents=["ana@example.com", "ben@example.com"]))
-    assert "cannot be reached" in callsheet(*RUN, cwd=workspace, status=3).stderr
+    settings = load_settings(configure(post.table(agents=["ana@example.com", "ben@example.com"])))
+    week = publish(1)
+    assert ["cannot be reached" in cause for cause in deliver(week, settings)] == [True] * 3
     post.start()
     post.replies["ana@example.com"] = ["550 No such user"]
     assert "550 No such user" in callsheet(*RUN, cwd=workspace, status=3).stderr
     shown = callsheet("status", cwd=workspace).stdout
     assert "calling list to ana@example.com" in shown and "ben@" not in shown
-    callsheet(*RUN, cwd=workspace)
+    assert deliver(week, settings) == []
     assert [len(post.to(name)) for name in ("managers", "ana", "ben", "ops")] == [1, 1, 1, 0]
 
 
@@ -173,8 +174,11 @@ def test_a_dry_run_writes_the_messages_and_tells_nobody(callsheet, workspace, co
     assert post.logins == web.beats == web.posts == [] and not (workspace / "deliveries").exists()
 
 
-def test_a_dry_run_without_mail_settings_says_why_it_writes_no_message(callsheet, workspace):
-    assert "no [email] table" in callsheet(*RUN, "--dry-run", cwd=workspace).stdout
+def test_a_dry_run_without_mail_settings_says_why_it_writes_no_message(publish, configure, monkeypatch):
+    said = []
+    monkeypatch.setattr("jobs.logs.log.info", lambda text, *parts: said.append(text % parts))
+    deliver(publish(1), load_settings(configure()), dry_run=True)
+    assert "no [email] table" in said[0]
 
 
 def test_nothing_is_sent_that_cannot_be_recorded(publish, settings, workspace, post, web):

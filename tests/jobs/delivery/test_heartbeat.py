@@ -105,8 +105,11 @@ def test_a_dead_heartbeat_is_a_warning_that_keeps_its_url_secret(run, web, monke
     assert len(warnings) == 2 and "s3cret" not in "".join(warnings)
 
 
-def test_a_file_without_its_header_reaches_ops_without_its_first_customer(callsheet, workspace, configure, post):
+def test_a_headless_file_reaches_ops_without_its_first_customer_even_if_deliveries_cannot_be_written(
+    callsheet, workspace, configure, post
+):
     post.start()
+    (workspace / "deliveries").write_text("")
     configure(post.table())
     _, first, *rest = (workspace / "customers.csv").read_text().splitlines()
     (workspace / "customers.csv").write_text("\n".join([first, *rest]))
@@ -116,19 +119,13 @@ def test_a_file_without_its_header_reaches_ops_without_its_first_customer(callsh
     assert "customers.csv" in told and not any(cell in told for cell in first.split(",")[:2])
 
 
-def test_ops_hear_once_of_a_failed_run_while_deliveries_cannot_be_written(callsheet, publish, configure, post):
-    post.start()
-    workspace = configure(post.table()).parent
+def test_ops_hear_once_of_a_failure_and_of_its_end_while_deliveries_cannot_be_written(run, web, workspace):
     (workspace / "deliveries").write_text("")
-    (workspace / "customers.csv").unlink()
     for _ in range(2):
-        callsheet("run", "--as-of", "2027-01-04", cwd=workspace, status=1)
-    ((_, message),) = post.inbox
-    assert message["To"] == "ops@example.com" and "customers.csv" in message.get_body("plain").get_content()
+        run(InputError("Bad."))
     (workspace / "deliveries").unlink()
-    publish(1)
-    callsheet("run", "--as-of", "2027-01-04", cwd=workspace)
-    assert ["Cleared" in each["Subject"] for each in post.to("ops")] == [False, True]
+    run()
+    assert subjects(web) == ["Needs attention: failed run", "Cleared: failed run"]
     assert not (workspace / ".callsheet" / "failure.json").exists()
 
 

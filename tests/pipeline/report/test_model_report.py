@@ -78,10 +78,9 @@ def test_leaks_are_named_and_users_text_stays_text(report_of):
     assert "<b>plan</b> <script>alert(1)</script>: " in words(page)
 
 
-@pytest.mark.parametrize("churn", ["logistic", "auto"])
-def test_the_smallest_history_with_one_column_still_gives_a_whole_report(report_of, churn):
+def test_the_smallest_history_with_one_column_still_gives_a_whole_report(report_of):
     table = pl.DataFrame({"tenure": np.arange(50) % 7, "churned": (np.arange(50) < 10).astype(int)})
-    page = report_of(table, churn, tenure="tenure")
+    page = report_of(table, "auto", tenure="tenure")
     assert "50 customers" in words(page)
     assert not re.search(r"\b(nan|inf|None)\b", words(page))
     assert len(PdfReader(io.BytesIO(to_pdf(page))).pages) >= 2

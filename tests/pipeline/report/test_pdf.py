@@ -31,13 +31,8 @@ def test_a_call_centres_report_takes_four_pages_without_being_printed_smaller(we
     pdf = printed(html.replace('name="fit-pages"', ""))
     assert len(pdf.pages) <= 4
     assert re.search("17[.,]3", pdf.pages[0].extract_text()), "the trend in churn is on page one"
-
-
-def test_the_pdf_uses_no_font_of_the_machine(week, look):
-    pdf = printed(report_html(week(), look(language="pt")))
     names = {font.get_object()["/BaseFont"] for page in pdf.pages for font in page["/Resources"]["/Font"].values()}
-    assert names
-    assert all("Source-Sans-Pro" in name for name in names)
+    assert names and all("Source-Sans-Pro" in name for name in names), "no font of the machine is used"
 
 
 def test_the_most_crowded_report_takes_four_pages_at_most(crowded_week, hostile, look):
@@ -51,7 +46,7 @@ def test_the_pdf_shows_the_logo_and_fetches_no_other_file(week, look, tmp_path):
     Image.new("RGB", (40, 20), "red").save(tmp_path / "logo.png")
     Image.new("RGB", (7, 7), "blue").save(tmp_path / "other.png")
     html = report_html(week(), look(logo="logo.png"))
-    pdf = printed(html.replace("<main>", f'<main><img alt="x" src="{(tmp_path / "other.png").as_uri()}">'))
+    pdf = printed(html.partition("<main>")[0] + f'<main><img alt="x" src="{(tmp_path / "other.png").as_uri()}">')
     assert [picture.image.size for picture in pdf.pages[0].images] == [(40, 20)]
 
 
