@@ -1,5 +1,6 @@
 """The customers as of a date, with everything that a model reads: for the weekly run, `score` and the backtest."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from config.settings import Settings
 from jobs.inputs.outcomes import open_cancellations
 from jobs.inputs.related import RelatedTables
 from jobs.inputs.sources import open_customers, open_past, open_source
-from pipeline.core.columns import ACCOUNT_ID, WEIGHT
+from pipeline.core.columns import WEIGHT
 from pipeline.features.related.definitions import SNAPSHOTS
 from pipeline.features.related.weekly import roster, with_features
 from pipeline.features.schema import Cleaning
@@ -39,14 +40,19 @@ def customers_for(
     customers = opened(file or snapshot)
     if not cleaning.related:
         return customers
-    tables = {one.name: related.events(one.name) for one in cleaning.related if one.feed}
-    if len(tables) < len(cleaning.related) and (past := open_past(settings, scratch, as_of)):
-        tables[SNAPSHOTS] = related.snapshots(past, cleaning)
-
+    feeds = [one.name for one in cleaning.related if one.feed]
     cancelled = open_cancellations(settings, scratch, as_of)
-    by_account = any(one.matches == ACCOUNT_ID for one in tables.values())
-    people = roster(customers, cleaning, settings.columns, cancelled, by_account=by_account)
+
+    def people_in(table: Table) -> pl.DataFrame:
+        return roster(table, cleaning, settings.columns, cancelled, by_account=any(map(related.is_by_account, feeds)))
+
+    # Opening hashes every file of events, which leaves the interpreter free.
+    with ThreadPoolExecutor(1) as beside:
+        opening = beside.map(related.events, feeds)
+        people = people_in(customers)
+        tables = dict(zip(feeds, opening, strict=True))
+    if len(feeds) < len(cleaning.related) and (past := open_past(settings, scratch, as_of)):
+        tables[SNAPSHOTS] = related.snapshots(past, cleaning)
     if file and any(feature.peers for one in cleaning.related for feature in one.features):
-        everybody = roster(opened(snapshot), cleaning, settings.columns, cancelled, by_account=by_account)
-        people = pl.concat([people.with_columns(pl.lit(0.0).alias(WEIGHT)), everybody])
+        people = pl.concat([people.with_columns(pl.lit(0.0).alias(WEIGHT)), people_in(opened(snapshot))])
     return with_features(customers, people, tables, cleaning, settings.columns.id or "", scratch, as_of)

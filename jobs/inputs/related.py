@@ -45,7 +45,7 @@ class RelatedTables:
                 source, settings.data, settings.folder, self._scratch, wanted=[source.id or self._id, source.date]
             )
             day = require_column(table, source.date, f"data.related.{name}.date")
-            key = ID if self._matched(name) == self._id else ACCOUNT_ID
+            key = ACCOUNT_ID if self.is_by_account(name) else ID
             self._opened[name] = EventTable(
                 name, table, self._own_id(name, table), day, self._ignored(name, table), key
             )
@@ -76,6 +76,9 @@ class RelatedTables:
 
     def all_events(self) -> list[EventTable]:
         return [self.events(name) for name, source in sorted(self._sources.items()) if source.date]
+
+    def is_by_account(self, name: str) -> bool:
+        return name in self._sources and self._matched(name) != self._id
 
     def _matched(self, name: str) -> str:
         allowed = [self._id, *filter(None, [self._settings.columns.account])]
