@@ -97,6 +97,9 @@ DAYS = [DAY - timedelta(days) for days in range(60)]
             {"id": "customer", "date": "opened_at"},
         ),
         ({"account": [f"A{n % 20}" for n in range(60)], "day": DAYS}, {"matches": "account", "date": "day"}),
+        ({"id": [*range(1, 31)] * 2, "paid_on": range(46_300, 46_360)}, {"date": "paid_on"}),
+        ({"id": [*range(1, 31)] * 2, "fecha": [*map(str, DAYS[:40]), *["?!"] * 20]}, {"date": "fecha"}),
+        ({"id": [*range(1, 31)] * 2, "time_on_site": range(60)}, {}),
         ({"id": range(1, 41), "born": DAYS[:40]}, {}),
     ],
 )
