@@ -1,6 +1,7 @@
 """Reads `callsheet.toml`, and reports every fault in it at once."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,14 +15,26 @@ from config.errors import SettingsError
 from config.section import Section
 from config.settings import Settings
 
+_SLIPS = {
+    r"[\u00a0\u2000-\u200f\u202f\u3000\ufeff]": "That line has an invisible or no-break space. Type it again.",
+    r"[“”„‘’«»]": 'That line has curly quotes. Use straight ones: ".',
+    r'"[^"]*\\': "In a path, write / in place of each backslash.",
+    r"^[^\"'\[{]*=\s*\d+,\d": "Write a number with a decimal point and no thousands mark, such as 1200.5.",
+    r"^[^\"'\[{]*=\s*[^\s\"'\[{]": "Text goes in double quotes, and true and false in lower case.",
+}
+"""What people type by mistake, as a pattern of the faulty line."""
+
 
 def load_settings(file: Path) -> Settings:
     try:
-        written = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        text = file.read_text(encoding="utf-8-sig")
+        written = tomllib.loads(text)
     except FileNotFoundError:
         raise SettingsError(f"{file} does not exist. Write it with `callsheet init FILE`, or pass --config.") from None
     except UnicodeDecodeError:
         raise SettingsError(f"{file} is not UTF-8 text. Save it again as UTF-8.") from None
+    except tomllib.TOMLDecodeError as fault:
+        raise SettingsError(f"{file} cannot be read as TOML: {fault}.{_likely_slip(text, str(fault))}") from None
     except (OSError, ValueError, RecursionError) as fault:
         raise SettingsError(f"{file} cannot be read as TOML: {fault}") from None
     try:
@@ -51,6 +64,15 @@ def sections_in(annotation: object) -> Iterator[type[Section]]:
         yield annotation
     for argument in get_args(annotation):
         yield from sections_in(argument)
+
+
+def _likely_slip(text: str, fault: str) -> str:
+    """The line itself is not shown, since it may hold a secret."""
+    if "overwrite" in fault or "twice" in fault:
+        return " A key or a table may be given only once."
+    number = re.search(r"\(at line (\d+), column \d+\)$", fault)
+    line = text.split("\n")[int(number[1]) - 1] if number else ""
+    return next((f" {advice}" for pattern, advice in _SLIPS.items() if re.search(pattern, line)), "")
 
 
 def _describe(fault: ErrorDetails) -> str:

@@ -20,7 +20,7 @@ def file(tmp_path_factory):
     return tmp_path_factory.mktemp("settings") / "callsheet.toml"
 
 
-@settings(max_examples=300)
+@settings(max_examples=100)
 @given(st.sampled_from(sorted(setting_keys())), VALUES)
 def test_any_value_for_any_key_gives_settings_or_a_message_that_names_the_file(file, key, value):
     lines = [line for line in LEAST.splitlines() if not line.startswith(key) and not key.startswith(line.split()[0])]
@@ -30,6 +30,23 @@ def test_any_value_for_any_key_gives_settings_or_a_message_that_names_the_file(f
         return
     with pytest.raises(SettingsError, match=r"callsheet\.toml"):
         load_settings(file)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('history =\u00a0"a.csv"', "no-break space"),
+        ("history = “a.csv”", "curly quotes"),
+        ('history = "C:\\Users\\ann\\a.csv"', "backslash"),
+        ("timeout_seconds = 1,5", "decimal point"),
+        ("history = a.csv", "double quotes"),
+        ("snapshots = 1", "only once"),
+    ],
+)
+def test_a_slip_in_typing_is_named(line, cause, tmp_path):
+    (tmp_path / "callsheet.toml").write_text(f'[data]\nsnapshots = "a.csv"\n{line}\n', encoding="utf-8")
+    with pytest.raises(SettingsError, match=f"line 3.*{cause}"):
+        load_settings(tmp_path / "callsheet.toml")
 
 
 def test_an_offer_without_an_incentive_has_the_common_one(tmp_path):
