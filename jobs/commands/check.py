@@ -146,7 +146,8 @@ class _Trials:
 
     def _feed(self, feed: Feed) -> str:
         if (fault := find_fault(feed, self._today)) is None:
-            return "they are up to date"
+            lost = f"; rows left out as malformed, or for an unreadable date: {feed.set_aside:,}"
+            return "they are up to date" + (lost if feed.set_aside else "")
         self.would_stop |= fault.stops
         return f"read, though a run now would {'stop' if fault.stops else 'raise an alert'}. {in_words([fault.what])}"
 

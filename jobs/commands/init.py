@@ -55,7 +55,7 @@ def init(
     query: str | None = None,
     encoding: str | None = None,
 ) -> History:
-    """Returns the history as the written settings read it."""
+    """Returns the history as the chosen settings read it."""
     target = folder / "callsheet.toml"
     if target.exists():
         raise SettingsError(f"{target} exists, and `init` overwrites nothing. Edit it, remove it, or pass --dir.")

@@ -54,6 +54,7 @@ _UNIX_SECONDS = (10**8, 10**10)
 _UNIX_MILLISECONDS = (6 * 10**11, 10**13)
 """From 1989 on, since less may be seconds that stand for the year 9999."""
 _SECONDS_A_DAY = 86_400
+_FIRST_LOOK = 10_000
 
 
 class DateOrderError(InputError):
@@ -67,6 +68,9 @@ def parse_dates(values: pl.Series, order: Order | None = None) -> pl.Series:
     """
     if values.dtype in (pl.Date, pl.Datetime):
         return values.cast(pl.Date) if values.dtype == pl.Date else values.dt.date()
+    if values.dtype == pl.String and _mostly_repeats(values):
+        # Days are few, however many the rows, so each is read once.
+        return values.replace_strict(distinct := values.unique(), parse_dates(distinct, order), return_dtype=pl.Date)
     if values.dtype.is_integer() or values.dtype.is_float():
         dates = _counted(values)
     else:
@@ -91,6 +95,10 @@ def shown_order(text: pl.Series) -> Order | None:
     return _shown_order(_readings(text.str.replace(_TIME_OF_DAY, "")))
 
 
+def _mostly_repeats(text: pl.Series) -> bool:
+    return len(text) > _FIRST_LOOK and text.head(_FIRST_LOOK).n_unique() < _FIRST_LOOK / 2
+
+
 def _iso(text: pl.Series) -> pl.Series:
     days = pl.when(pl.first().str.contains(_ISO_DATE)).then(pl.first().str.head(10))
     return text.to_frame().select(days.str.to_date("%Y-%m-%d", strict=False)).to_series()
@@ -104,6 +112,8 @@ def _counted(values: pl.Series) -> pl.Series:
         .then(count // _SECONDS_A_DAY)
         .when(count.is_between(*_UNIX_MILLISECONDS, closed="left"))
         .then(count // (1000 * _SECONDS_A_DAY))
+        .when((count // 1000).is_between(*_UNIX_MILLISECONDS, closed="left"))
+        .then(count // (1000 * 1000 * _SECONDS_A_DAY))
         .when(count.is_between(*_SPREADSHEET_DAYS, closed="left"))
         .then(count - _SPREADSHEET_1970)
     )

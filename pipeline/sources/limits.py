@@ -18,7 +18,7 @@ _ANY_RATIO_BYTES = 100 * 10**6
 
 def check_columns(name: str, count: int) -> None:
     if count > MAX_COLUMNS:
-        raise InputError(f"{name} has {count:,} columns; the limit is {MAX_COLUMNS:,}. Export fewer columns.")
+        raise InputError(f"{name} has {count:,} columns or more; the limit is {MAX_COLUMNS:,}. Export fewer columns.")
 
 
 def check_length(name: str, length: int, place: str) -> None:

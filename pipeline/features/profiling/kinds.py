@@ -45,7 +45,7 @@ _DATE_WORDS = word_set(
 _WORDS_OF_AMOUNTS = word_set("on end start renewal")
 """These name amounts as often as dates, so only Unix time, which few amounts resemble, is a date under them."""
 _PERIOD_WORDS = word_set("month week day period snapshot year yyyymm ym as of mes periodo mois monat")
-_SPREADSHEET_DAYS, _MONTH_NUMBERS, _UNIX_TIMES = (20_000, 60_000), (199_000, 210_000), (5e8, 3e12)
+_SPREADSHEET_DAYS, _MONTH_NUMBERS, _UNIX_TIMES = (20_000, 60_000), (199_000, 210_000), (5e8, 3e15)
 _MAY_BE_A_DATE = r"^.{6}"
 _MAIL = r"^[^@\s]+@[^@\s]+\.[a-z]+$"
 _PHONE = r"^(?:\+\d[\d ().-]{7,}|\(\d{2,4}\)[\d .-]{6,}|\d{3}[-.]\d{3}[-.]\d{4})$"

@@ -15,7 +15,7 @@ Row = Sequence[str]
 HEAD_ROWS = 100
 """How far from either end a header or a totals row is looked for."""
 _DESCRIPTION_ROWS = 2
-_FIGURE = re.compile(r"[^\w]*\d[\d\W]*")
+_FIGURE = re.compile(r"\W*+\d[\d\W]*+")
 _TOTAL = re.compile(r"\W*(grand |sub-?)?(totale?s?|totaal|sum|suma|summe|gesamt\w*|average|mean|promedio|count)", re.I)
 _CODE = re.compile(r"[A-Za-z]+[-_]?\d+")
 _NOTE = re.compile(r"[^\W\d]{4}.* | .*[^\W\d]{4}")
@@ -50,7 +50,7 @@ def column_names(header: Row) -> list[str]:
     """Stripped and distinct: a blank is named after its position, and a repeat gets a number."""
     names: dict[str, None] = {}
     for position, cell in enumerate(header, 1):
-        name = base = re.sub(r"\s*[\r\n]\s*", " ", cell).strip().strip("\ufeff") or f"column {position}"
+        name = base = " ".join(filled(re.split(r"[\r\n]", cell))).strip("\ufeff") or f"column {position}"
         # polars would take these for patterns, and the pipeline's own columns start with two underscores.
         if name == "*" or name.startswith(("^", "__")):
             name = base = base.lstrip("*^_") or f"column {position}"

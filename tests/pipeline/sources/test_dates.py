@@ -52,3 +52,8 @@ def test_spellings_may_be_mixed_and_the_dates_that_mark_open_accounts_stay_dates
     cells = ["9999-12-31", "1900-01-01 00:00", None, "25/04/2027 9:30 PM", "2027-01-04T23:30:00-05:00", "2027-01-045"]
     days = [date.max, date(1900, 1, 1), None, date(2027, 4, 25), date(2027, 1, 4), None]
     assert parse_dates(pl.Series(cells)).to_list() == days
+
+
+def test_microseconds_and_long_columns_of_few_days_are_read():
+    cells = pl.Series(["1799020800000000", "4 Jan 2027", "13/01/2027", None] * 3000)
+    assert parse_dates(cells).to_list() == [date(2027, 1, 4), date(2027, 1, 4), date(2027, 1, 13), None] * 3000

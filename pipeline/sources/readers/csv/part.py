@@ -17,6 +17,8 @@ from pipeline.sources.table import FAULTS, Rows, Span
 TOO_MANY_CELLS = "more cells than the header"
 TOO_FEW_CELLS = "fewer cells than the header"
 _SHOWN_BYTES = 500
+_FEW_ROWS = 100
+"""So few are quicker looked at one by one than together, a byte at a time."""
 _TOO_REGULAR = 8
 """No real cell holds this many separators, spread over its lines just as in rows."""
 
@@ -112,13 +114,15 @@ class CsvPart:
         """Blank rows, rules of dashes, and the header again where files were joined."""
         codes, header = np.frombuffer(block, np.uint8), self.source.dialect.header
         filler = np.zeros(len(starts), np.bool_)
-        is_padding = np.isin(np.arange(256), list(f'{self.source.dialect.separator}"- \t\r\n'.encode()))
+        padding = f'{self.source.dialect.separator}"- \t\r\n'.encode()
+        is_padding = np.isin(np.arange(256), list(padding))
         rows, offset = np.flatnonzero(is_padding[codes[starts]]), 0
-        while len(rows):
+        while len(rows) > _FEW_ROWS:
             offset += 1
             filler[rows[lengths[rows] < offset]] = True
             rows = rows[lengths[rows] >= offset]
             rows = rows[is_padding[codes[starts[rows] + offset]]]
+        filler[rows] = [not block[starts[row] : starts[row] + lengths[row]].strip(padding) for row in rows]
         rows = np.flatnonzero((lengths >= len(header)) & (lengths <= len(header) + 1))
         for offset, code in enumerate(header):
             if not len(rows := rows[codes[starts[rows] + offset] == code]):

@@ -21,7 +21,11 @@ _TYPES: dict[frozenset[type], pl.DataType] = {
 
 
 def record_frame(records: Sequence[Record], source: str) -> pl.DataFrame:
-    return pl.DataFrame({cells.name: cells for cells in record_columns(records, source)})
+    columns = {}
+    for cells in record_columns(records, source):
+        columns[cells.name] = cells
+        check_columns(source, len(columns))
+    return pl.DataFrame(columns)
 
 
 def record_columns(records: Sequence[Record], source: str, prefix: str = "") -> Iterator[pl.Series]:

@@ -1,0 +1,41 @@
+"""Cells, files and formulas of absurd sizes, on which a careless parser takes minutes or fills memory."""
+
+import json
+
+import polars as pl
+import pytest
+
+from config.errors import InputError, SettingsError
+from pipeline.features.formulas import evaluate_formula
+
+LONG = 200_000
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        (f"id,a{' ' * LONG}b\n1,2\n", ["1"]),
+        (f"id,a\n{' ' * LONG}\n1,2\n", ["1"]),
+        (f"id,a\n1,{'-' * LONG}x\n{'-' * LONG}x,4\n", ["1", f"{'-' * LONG}x"]),
+    ],
+    ids=["spaces in a name", "a row of spaces", "dashes"],
+)
+def test_a_long_run_of_one_character_is_read(read, text, ids):
+    assert [row[0] for row in read(text).rows] == ids
+
+
+def test_nested_fields_count_towards_the_limit_as_they_are_found(read):
+    row = {f"a{outer}": dict.fromkeys(map(str, range(100)), 1) for outer in range(100)}
+    with pytest.raises(InputError, match="2,001 columns"):
+        read(json.dumps([row]))
+
+
+@pytest.mark.parametrize("formula", ["n+" * 3000 + "n", "nullif(" * 22 + "n" + ",1)" * 22, "n" * LONG], ids=len)
+def test_a_formula_past_a_limit_is_refused(formula):
+    with pytest.raises(SettingsError, match="the limit"):
+        evaluate_formula(formula, pl.DataFrame({"n": [1.0]}), "costs.offer")
+
+
+def test_a_long_price_list_is_a_formula_like_any_other():
+    prices = " ".join(f"WHEN n = {number} THEN {2 * number}" for number in range(200))
+    assert evaluate_formula(f"CASE {prices} END", pl.DataFrame({"n": [7.0]}), "costs.offer").to_list() == [14]
