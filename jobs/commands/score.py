@@ -19,6 +19,7 @@ from jobs.inputs.sources import open_customers, open_source
 from jobs.learning.responses import current_response
 from jobs.logs import log
 from jobs.store.files import plain_disk_faults
+from jobs.store.ledger import ledger_folder
 from jobs.store.workspace import StoredModel, Workspace
 from jobs.workers.executors import local_executor
 from pipeline.core.columns import EXPECTED_BILL, GAIN, ID, LINE, OFFER, RISK, SAVE_RATE
@@ -84,7 +85,8 @@ def _check_out(out: Path, file: str, settings: Settings) -> None:
     if not out.parent.is_dir():
         raise SettingsError(f"--out: there is no folder {out.parent}.")
     workspace, folder = Workspace(settings), settings.folder
-    own = workspace.runs, workspace.models, workspace.replaced, folder / settings.calling.results
+    own = [workspace.runs, workspace.models, workspace.replaced, ledger_folder(workspace), workspace.private]
+    own += [folder / name for name in ("deliveries", settings.calling.results)]
     kept = {Path(file): "the file to be scored"} | {path: f"the workspace's {path.name}/" for path in own}
     for name, source in [*settings.data, *((f"related.{name}", one) for name, one in settings.data.related.items())]:
         if isinstance(source, Source):

@@ -1,8 +1,12 @@
 import re
+from pathlib import Path
 
 import polars as pl
 import pytest
 
+from config.errors import SettingsError
+from config.loading import load_settings
+from jobs.commands.score import score
 from tests.contacts import add_column_role
 from tests.weeks import calls, decided, export, run, scores, snapshot
 
@@ -31,19 +35,20 @@ def test_score_takes_one_customer_with_no_bill(callsheet, workspace):
     assert 0 < out["risk"].item() < 1
 
 
-@pytest.mark.parametrize("out", ["scores.txt", "nowhere/scores.csv", "history.csv"])
+@pytest.mark.parametrize("out", ["scores.txt", "nowhere/scores.csv"])
 def test_score_refuses_an_output_that_it_cannot_or_must_not_write(callsheet, workspace, out):
     assert "--out" in callsheet("score", "history.csv", "--out", out, cwd=workspace, status=2).stderr
 
 
 def test_explain_gives_the_listed_risk_and_reasons_that_add_up(callsheet, workspace):
+    add_column_role(workspace, "labels = { support_tickets = 'complaints' }")
     top = calls(run(workspace)).row(0, named=True)
     said = callsheet("explain", top["customer_id"], cwd=workspace).stdout
     *parts, total = map(float, re.findall(r"^  ([+-]\d+\.\d+)", said, re.MULTILINE))
     assert sum(parts) == pytest.approx(total, abs=0.01)
     assert f"90 days: {top['risk']:.1%}" in said
     assert said.index(top["reason_1"]) < said.index(top["reason_2"]) < said.index(top["reason_3"])
-    assert re.search(r"2027-W01 +call", said)
+    assert re.search(r"2027-W01 +call", said) and "complaints" in said.lower()
     assert "no customer 'nobody'" in callsheet("explain", "nobody", cwd=workspace, status=1).stderr
 
 
@@ -107,11 +112,16 @@ def test_score_reads_the_encoding_that_it_is_told(callsheet, workspace):
     assert pl.read_csv(workspace / "out.csv")["customer_id"].to_list() == ["Łódź-1"]
 
 
-@pytest.mark.parametrize("out", ["history.csv", "snapshots/../snapshots/2027-01-04.csv", "models/scores.parquet"])
-def test_score_writes_over_nothing_that_the_job_reads(callsheet, workspace, out):
+@pytest.mark.parametrize(
+    "out", ["history.csv", "snapshots/../snapshots/2027-01-04.csv", "models/scores.parquet", "ledger/refusals.parquet"]
+)
+def test_score_writes_over_nothing_that_the_job_reads(workspace, out, monkeypatch):
+    monkeypatch.chdir(workspace)
+    (workspace / "ledger").mkdir()
     snapshot(workspace).write_csv(workspace / "other.csv")
     before = files_in(workspace)
-    assert "--out would write" in callsheet("score", "other.csv", "--out", out, cwd=workspace, status=2).stderr
+    with pytest.raises(SettingsError, match="--out would write"):
+        score(load_settings(workspace / "callsheet.toml"), "other.csv", Path(out), None, None)
     assert files_in(workspace) == before
 
 

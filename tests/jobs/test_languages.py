@@ -8,6 +8,7 @@ from openpyxl import load_workbook
 from pypdf import PdfReader
 
 from config.loading import load_settings
+from jobs.commands.status import status
 from pipeline.report.catalogues import BUILT_IN, LANGUAGES
 from pipeline.report.mail import agents_mail, managers_mail
 from pipeline.report.summary import Summary
@@ -108,6 +109,8 @@ def test_a_spanish_run_has_no_english_and_one_way_of_writing_numbers(callsheet, 
     assert len(texts) == 3
     texts |= {file: "\n".join(workbook_text(file)) for file in tmp_path.rglob("*.xlsx")}
     assert len(texts) >= 5
+    assert "A full check is possible" in "\n".join(status(load_settings(tmp_path / "callsheet.toml"))), "it is for ops"
+
     summary = Summary.read(tmp_path / "runs/2027-W01/summary.json")
     settings = load_settings(tmp_path / "callsheet.toml")
     for mail in (managers_mail(summary, settings, corrected=True), agents_mail(summary, settings, None)):
