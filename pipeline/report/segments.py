@@ -8,7 +8,6 @@ from pipeline.core.columns import RISK
 from pipeline.core.words import sentence
 from pipeline.features.related.definitions import Feature
 from pipeline.models.findings import Condition
-from pipeline.report.event_features import feature_title
 from pipeline.report.translation import ENGLISH, N_, N_plural, Translator
 
 EVERYBODY_ELSE = N_("Everybody else")
@@ -59,6 +58,8 @@ def condition_words(condition: Condition, words: Translator = ENGLISH) -> str:
 
 def _event_words(condition: Condition, feature: Feature, words: Translator) -> str | None:
     """Such as "with failed payments in the last 30 days". None where the feature's own title reads as well."""
+    # It brings polars, which `status` does without.
+    from pipeline.report.event_features import feature_title
 
     def events_within(days: float) -> str:
         counted = feature.model_copy(update={"operation": "count", "days": int(days)})
