@@ -1,6 +1,7 @@
 import pytest
 
 from benchmarks import weeks
+from config.errors import SettingsError
 from jobs.commands.rehearsal import Rehearsal
 from jobs.commands.simulate import START
 from pipeline.simulation.world import World
@@ -41,6 +42,7 @@ def test_a_rehearsal_replaces_only_its_own_unedited_workspace(callsheet, tmp_pat
 
     with (tmp_path / "own/callsheet.toml").open("a") as settings:
         settings.write("[calling]\ncapacity = 5\n")
-    assert "settings were edited" in callsheet("demo", "own", cwd=tmp_path, status=2).stderr
+    with pytest.raises(SettingsError, match="settings were edited"):
+        Rehearsal.begin(tmp_path / "own", world)
     assert "not a simulation's" in callsheet("simulate", ".", "--customers", 500, cwd=tmp_path, status=2).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["own"]
