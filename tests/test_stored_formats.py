@@ -62,7 +62,8 @@ def test_a_stored_workspace_opens_whole_and_carries_on(fixture, callsheet, tmp_p
 
     day = last.summary.as_of + timedelta(weeks=1)
     week = run_week(settings.model_copy(update={"email": None}), Options(day, accept=["repeated"])).week
-    assert week.summary.model == last.summary.model
+    # Format 1's summaries give the model's kind in words, and stay as they were published.
+    assert week.summary.model.model_dump(exclude={"kind"}) == last.summary.model.model_dump(exclude={"kind"})
     assert scores(week)["risk"].to_numpy() == pytest.approx(stored["risk"].to_numpy())
     assert decided(week, "cooldown") == decided(last, "call") | decided(last, "control") != set()
     assert decided(week, "do_not_call") == decided(last, "do_not_call") != set()
