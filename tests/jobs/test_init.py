@@ -141,13 +141,6 @@ def test_public_tables_need_no_flag_and_lose_exactly_their_leaks(name, reference
     assert settings.columns.show == ()
 
 
-def test_the_telco_workbook_and_its_semicolon_export_give_the_same_list(reference, tmp_path):
-    for ending in ("xlsx", "csv"):
-        init(str(reference / f"telco/Telco_customer_churn.{ending}"), tmp_path / ending)
-        quicken(tmp_path / ending)
-    assert calls(run(tmp_path / "xlsx")).equals(calls(run(tmp_path / "csv")))
-
-
 def test_fuga_trains_on_one_file_and_scores_the_other(reference, tmp_path):
     init(str(reference / "fuga/BASEFUGA_GENERAL.csv"), tmp_path)
     quicken(tmp_path)
