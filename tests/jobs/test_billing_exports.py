@@ -64,9 +64,13 @@ def test_the_quantity_counts_once(amount, tmp_path):
     assert found.to_list() == pytest.approx((customers()["bill"] * UNITS).to_list(), abs=0.001)
 
 
-def test_periods_in_a_private_code_are_a_question(tmp_path):
-    with pytest.raises(SettingsError, match=r"'billing_cycle' holds 'K1', 'K2', 'K3'.*--bill price"):
-        bills(customers().with_columns(price=PRICE, billing_cycle=spelled("K1", "K2", "K3")).drop("bill"), tmp_path)
+@pytest.mark.parametrize(
+    ("name", "codes"), [("billing_cycle", ("K1", "K2", "K3")), ("Currency", ("brl", "jpy", "usd"))]
+)
+def test_periods_in_a_private_code_and_currencies_far_apart_are_a_question(name, codes, tmp_path):
+    export = customers().with_columns(spelled(*codes).alias(name), price=PRICE).drop("bill")
+    with pytest.raises(SettingsError, match=rf"'{name}', which holds '{codes[0]}'.*--bill price"):
+        bills(export, tmp_path)
 
 
 def test_spellings_of_intervals():

@@ -3,12 +3,16 @@
 Names only suggest such a column. The prices decide, since a yearly contract may well be priced by the month.
 """
 
+import shlex
+
 import numpy as np
 import polars as pl
 
+from config.errors import SettingsError
 from pipeline.features.cells import per_value
 from pipeline.features.intervals import months_in, names_an_interval
 from pipeline.features.monthly_bill import factor
+from pipeline.sources.names import quoted
 from pipeline.sources.numbers import parse_numbers, shown_mark
 from pipeline.sources.spelling import made_of, word_set, words_in
 
@@ -21,7 +25,7 @@ A plan or a contract needs more than a column that is named as the interval, sin
 """
 MOST_ELASTICITY_OF_UNIT_PRICE = 0.5
 UNEXPLAINED_RATIO = 2.5
-"""Between the median prices of intervals that cannot be read."""
+"""Between the median prices of two currencies, or of two intervals that cannot be read."""
 
 _BILL = word_set(
     "bill billed arpu mrr invoice fee fees factura facturacion boleta cuota mensualidad fatura mensalidade "
@@ -41,6 +45,7 @@ _OF_A_PLAN = word_set("plan subscription unit list")
 _VOCABULARY = _BILL | _MONEY | _MONTHLY | _SMALL_WORDS | _PRICE | _OF_A_PLAN
 _QUANTITY = word_set("quantity qty cantidad quantidade quantite quantita menge anzahl")
 _SEATS = word_set("seats licenses licences units users")
+_CURRENCY = word_set("currency moneda divisa moeda devise valuta wahrung")
 _EACH = word_set("unit per each unitario unitaire")
 
 
@@ -59,26 +64,41 @@ def choose_bill(numbers: list[str]) -> str | None:
 
 def choose_terms(rows: pl.DataFrame, bill: str) -> dict[str, str]:
     """By their setting, the columns that make the bill a monthly one. `rows` is text, with one row a customer."""
-    prices, words = _prices(rows[bill]), _words(bill) | set(words_in(bill))
+    words = _words(bill) | set(words_in(bill))
     others = [cells for cells in rows if cells.name != bill and cells.n_unique() <= MOST_INTERVALS]
-    terms = {} if words & _BY_THE_MONTH else _interval(prices, others)
-    for term, name in terms.items():
-        prices = prices * factor(term, rows[name])
+    terms = {} if words & _BY_THE_MONTH else _interval(_with_terms(rows, bill, {}), others)
+    prices = _with_terms(rows, bill, terms)
     if words & (_PRICE | _EACH) and "total" not in words and (quantity := _quantity(prices, rows, words)):
         terms["bill_quantity"] = quantity
     return terms
 
 
-def unread_interval(rows: pl.DataFrame, bill: str) -> str | None:
-    """A column that is named as the interval and sets the prices far apart, but holds codes that mean nothing here."""
-    if _words(bill) & _BY_THE_MONTH:
-        return None
+def check_comparable(rows: pl.DataFrame, bill: str, terms: dict[str, str]) -> None:
+    """Asks, where the prices lie far apart by a currency, or by an interval in codes that mean nothing here."""
+    prices = _with_terms(rows, bill, terms)
+    may_mix_periods = "bill_interval" not in terms and not _words(bill) & _BY_THE_MONTH
     for cells in rows:
-        if names_an_interval(cells.name) and cells.n_unique() <= MOST_INTERVALS and not _is_read(cells):
-            medians = pl.DataFrame({"code": cells, "price": _prices(rows[bill])}).drop_nulls().group_by("code").median()
-            if medians.select(pl.max("price") > UNEXPLAINED_RATIO * pl.min("price")).item():
-                return cells.name
-    return None
+        if cells.n_unique() > MOST_INTERVALS:
+            continue
+        if made_of(cells.name.rpartition(".")[2], _CURRENCY | {"code", "plan"}) & _CURRENCY:
+            remedy = "Export them in one currency"
+        elif may_mix_periods and names_an_interval(cells.name) and not _is_read(cells):
+            remedy = "Export the periods as words, such as `month` and `year`"
+        else:
+            continue
+        medians = pl.DataFrame({"code": cells, "price": prices}).drop_nulls().group_by("code").median().sort("code")
+        if medians.select(pl.max("price") > UNEXPLAINED_RATIO * pl.min("price")).item():
+            raise SettingsError(
+                f"The prices in {bill!r} differ widely by {cells.name!r}, which holds {quoted(medians['code'])}. "
+                f"{remedy}. If they can be compared as they are, pass --bill {shlex.quote(bill)}."
+            )
+
+
+def _with_terms(rows: pl.DataFrame, bill: str, terms: dict[str, str]) -> pl.Series:
+    prices = parse_numbers(rows[bill], shown_mark(rows[bill]) or ".")
+    for term, name in terms.items():
+        prices = prices * factor(term, rows[name])
+    return prices.set((prices <= 0).fill_null(False), None)
 
 
 def _interval(prices: pl.Series, others: list[pl.Series]) -> dict[str, str]:
@@ -118,11 +138,6 @@ def _quantity(prices: pl.Series, rows: pl.DataFrame, bill_words: set[str]) -> st
 def _words(name: str) -> set[str]:
     """A nested field is named by its last parts, as in `account.charges.monthly`."""
     return made_of(name, _VOCABULARY) or made_of(".".join(name.split(".")[-2:]), _VOCABULARY)
-
-
-def _prices(cells: pl.Series) -> pl.Series:
-    prices = parse_numbers(cells, shown_mark(cells) or ".")
-    return prices.set((prices <= 0).fill_null(False), None)
 
 
 def _is_read(cells: pl.Series) -> bool:

@@ -1,6 +1,5 @@
 """Proposes the `[columns]` settings for a file that nobody has described."""
 
-import shlex
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -11,7 +10,7 @@ from config.columns import Columns
 from config.errors import SettingsError
 from pipeline.features.computed import only
 from pipeline.features.labels import read_labels, says_left
-from pipeline.features.profiling.bill_choice import choose_bill, choose_terms, unread_interval
+from pipeline.features.profiling.bill_choice import check_comparable, choose_bill, choose_terms
 from pipeline.features.profiling.date_roles import choose_ended, choose_row_date, choose_started, date_columns
 from pipeline.features.profiling.kinds import kind_of
 from pipeline.features.profiling.label_choice import choose_label, choose_left
@@ -24,7 +23,7 @@ from pipeline.features.profiling.role_choice import (
 )
 from pipeline.features.profiling.sample import MOST_ROWS, take_sample
 from pipeline.features.schema import AS_OF
-from pipeline.sources.names import quoted, require_column
+from pipeline.sources.names import require_column
 from pipeline.sources.table import Table
 
 _NAMING_A_COLUMN = ("id", "churned", "bill", "started", "ended", "account", "team")
@@ -60,12 +59,8 @@ def propose(table: Table, given: Columns, today: date, *, has_cancellations: boo
     amounts = [name for name, kind in kinds.items() if kind == "number" and rows[name].n_unique() > 2]
     bill = given.bill or choose_bill(amounts)
     terms = choose_terms(_apart_from(rows, *taken - {bill}), bill) if bill else {}
-    if bill and not given.bill and "bill_interval" not in terms and (unread := unread_interval(rows, bill)):
-        raise SettingsError(
-            f"The prices in {bill!r} seem to cover different periods, but {unread!r} holds "
-            f"{quoted(rows[unread].drop_nulls().unique().sort())}. Export the periods as words, such as `month` and "
-            f"`year`. If every price is for the same period, pass --bill {shlex.quote(bill)}."
-        )
+    if bill and not given.bill:
+        check_comparable(rows, bill, terms)
     amounts = [name for name in amounts if name not in (bill, *terms.values())]
     tenure = choose_tenure(amounts)
     return Columns(
