@@ -12,7 +12,7 @@ import typer
 
 from config.errors import CallsheetError, SettingsError
 from jobs import logs
-from jobs.workers.tuning import one_thread_a_process, tune_process
+from jobs.workers.tuning import tune_process
 
 if TYPE_CHECKING:
     from config.settings import Settings
@@ -154,9 +154,10 @@ def run(
 ) -> None:
     """The weekly job. It trains first if there is no model."""
     logs.set_up(json, verbose or dry_run)
-    from jobs.workers.starting import start_run
+    from jobs.workers.starting import prepare_run
 
-    settings = start_run(config)
+    settings = _settings(config)
+    prepare_run(settings)
     from jobs.delivery.heartbeat import UndeliveredError, signalling
     from jobs.weekly import Options, run_week
     from pipeline.engine.gates import GATES
@@ -180,8 +181,10 @@ def score(
 ) -> None:
     """Score any file with the current model."""
     logs.set_up(json=False, verbose=False)
-    one_thread_a_process()
+    from jobs.workers.starting import prepare_reading
+
     settings = _settings(config)
+    prepare_reading(settings, Path(file))
     from jobs.commands.score import score
 
     score(settings, file, out, sheet, encoding)
@@ -190,7 +193,10 @@ def score(
 @app.command()
 def explain(customer: Annotated[str, typer.Argument(metavar="ID")], config: Config = DEFAULT_CONFIG) -> None:
     """Show a customer's or an account's risk, reasons, expected bill and past decisions."""
+    from jobs.workers.starting import prepare_reading
+
     settings = _settings(config)
+    prepare_reading(settings, settings.folder / settings.data.snapshots.local_path)
     from jobs.commands.explain import explain
 
     logs.log.info(explain(settings, customer))

@@ -8,10 +8,11 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from config.errors import CallsheetError
+from config.loading import load_settings
 from jobs import logs
 from jobs.delivery.redaction import plain_cause
 from jobs.workers.executors import STOP_SIGNALS
-from jobs.workers.starting import start_run
+from jobs.workers.starting import prepare_run
 from jobs.workers.tuning import tune_process
 
 LONGEST_RUN_HOURS = 12
@@ -47,7 +48,8 @@ def _run(config: Path, as_of: date, log_choices: tuple[bool, bool], outbox: Conn
     tune_process()
     logs.set_up(*log_choices)
     try:
-        settings = start_run(config)
+        settings = load_settings(config)
+        prepare_run(settings)
         from jobs.weekly import Options, run_week
 
         outbox.send(run_week(settings, Options(as_of=as_of)).pending)

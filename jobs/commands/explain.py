@@ -74,7 +74,7 @@ def _present_rows(predictor: Predictor, settings: Settings, typed: str, as_of: d
     with tempfile.TemporaryDirectory() as scratch:
         table = customers_for(cleaning, settings, Path(scratch), as_of, None)
         cleaner = Cleaner(cleaning, columns, table, texts={ACCOUNT_ID: columns.account} if columns.account else {})
-        with local_executor(len(table.partitions)) as executor:
+        with local_executor(len(table.partitions), settings.machine.workers) as executor:
             workers = Broadcast((cleaner, typed), SpillStore(scratch), executor)
             return table.name, pl.concat(workers.map(_rows_of, table.partitions))
 

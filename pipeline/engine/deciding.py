@@ -25,7 +25,9 @@ def shuffle_by_account(job: Job, index: int, lines: pl.DataFrame) -> None:
     sizes = dict[Slot, int](
         zip(job.slots(index), np.bincount(buckets, minlength=len(job.buckets)).tolist(), strict=True)
     )
-    job.spill.deal(frames.ACCOUNT_LINES, sizes, _narrowed(job, lines).rechunk()[np.argsort(buckets, kind="stable")])
+    job.spill.put_slices(
+        frames.ACCOUNT_LINES, sizes, _narrowed(job, lines).rechunk()[np.argsort(buckets, kind="stable")]
+    )
 
 
 def decide_accounts(job: Job, bucket: int) -> int:
@@ -72,11 +74,11 @@ def _narrowed(job: Job, lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def _spill_verdicts(job: Job, writer: int, sizes: Mapping[Slot, int], decided: pl.DataFrame) -> None:
-    job.spill.deal(frames.VERDICTS, sizes, decided)
+    job.spill.put_slices(frames.VERDICTS, sizes, decided)
     rows = decided.select(SELECTED).to_series().arg_true()
     ends = np.searchsorted(rows.to_numpy(), np.cumsum([0, *sizes.values()]))
     contenders = decided.drop(*frames.VERDICTS.columns, KEY, RISK, *spent_columns(job.policy))[rows]
-    job.spill.deal(frames.CONTENDERS, dict(zip(sizes, np.diff(ends).tolist(), strict=True)), contenders)
+    job.spill.put_slices(frames.CONTENDERS, dict(zip(sizes, np.diff(ends).tolist(), strict=True)), contenders)
     if has_limits(job.policy):
         calls = decided.select(LINE, *candidate_columns(job.policy)).filter(
             decided.select(CALLED & pl.col(LEADS)).to_series()

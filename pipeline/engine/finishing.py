@@ -1,4 +1,4 @@
-"""Last step for each partition: applies the limits, writes its part of every output, and counts."""
+"""Third step, for each partition: applies the limits, writes its part of every output, and counts."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -52,8 +52,8 @@ _REPRICED = (OFFER, SAVE_RATE, SPEND, GAIN)
 
 
 @dataclass(frozen=True)
-class Agreed:
-    """What holds for all partitions alike. A row is in a sample if its draw is below that sample's bar."""
+class Overall:
+    """What holds for all partitions alike. A row is in a sample if its draw is below that sample's rate."""
 
     limits: Limits | None
     team_spellings: dict[str, str]
@@ -62,16 +62,16 @@ class Agreed:
     assigned_below: float
 
 
-def finish_partition(agreed: Agreed, job: Job, index: int) -> Tally:
+def finish_partition(overall: Overall, job: Job, index: int) -> Tally:
     def take_current(kind: frames.Frame) -> pl.DataFrame:
         return current_rows(job, index, job.spill.take(kind, index))
 
     spill, model = job.spill, job.predictor.model
     verdicts, contenders = take_verdicts(job, index)
-    if agreed.limits:
-        contenders = within_limits(contenders, job.policy, agreed.limits)
-        verdicts = _updated(verdicts, contenders[[LINE, DECISION, *(_REPRICED if agreed.limits.charge else ())]])
-    team = pl.col(TEAM).replace(agreed.team_spellings) if agreed.team_spellings else pl.col(TEAM)
+    if overall.limits:
+        contenders = within_limits(contenders, job.policy, overall.limits)
+        verdicts = _updated(verdicts, contenders[[LINE, DECISION, *(_REPRICED if overall.limits.charge else ())]])
+    team = pl.col(TEAM).replace(overall.team_spellings) if overall.team_spellings else pl.col(TEAM)
     contenders = contenders.with_columns(team)
     figures = take_current(frames.FIGURES).rechunk().hstack(verdicts.drop(LINE))
     details, faults = spill.take(frames.DETAILS, index), take_current(frames.FAULTS)
@@ -84,10 +84,10 @@ def finish_partition(agreed: Agreed, job: Job, index: int) -> Tally:
         spill.put(frames.BILL_REVIEW, index, odd_bills)
     notices = _joined(figures[[LINE, ID, DECISION]].filter(pl.col(DECISION) == "on_notice"), details)
     spill.put(frames.NOTICES, index, notices[[ID, TEAM, *job.layout.shown]].with_columns(team))
-    _spill_samples(agreed, job, index, _joined(take_current(frames.DRAWN), figures), faults)
+    _spill_samples(overall, job, index, _joined(take_current(frames.DRAWN), figures), faults)
     selected = _joined(_joined(contenders.filter(SELECTED), figures), details)
     selected = selected.with_columns(pl.Series(KEY, id_keys(selected[ID])))
-    _spill_selections(agreed, job, index, selected)
+    _spill_selections(overall, job, index, selected)
     called = selected.filter(CALLED)
     return Tally(
         rows=count_rows(model, figures, faults, repeats.height),
@@ -131,19 +131,19 @@ def _inputs(job: Job) -> list[str]:
     return [column.name for column in job.predictor.model.cleaning.columns]
 
 
-def _spill_samples(agreed: Agreed, job: Job, index: int, drawn: pl.DataFrame, faults: pl.DataFrame) -> None:
+def _spill_samples(overall: Overall, job: Job, index: int, drawn: pl.DataFrame, faults: pl.DataFrame) -> None:
     drawn = drawn.with_columns((pl.col(FOLD) != UNSEEN_FOLD).alias(SEEN))
     columns = [*frames.SAMPLE.columns, *_inputs(job)]
-    job.spill.put(frames.SAMPLE, index, drawn.filter(pl.col(DRAW) < agreed.sample_below)[columns])
-    job.spill.put(frames.LABELLED, index, drawn.filter(FRESH_OUTCOME, pl.col(DRAW) < agreed.labelled_below)[columns])
+    job.spill.put(frames.SAMPLE, index, drawn.filter(pl.col(DRAW) < overall.sample_below)[columns])
+    job.spill.put(frames.LABELLED, index, drawn.filter(FRESH_OUTCOME, pl.col(DRAW) < overall.labelled_below)[columns])
     job.spill.put(
         frames.NEW_LEVELS, index, faults.filter(pl.col(LINE).is_in(drawn[LINE].implode()), cause=NEW_CATEGORY)
     )
 
 
-def _spill_selections(agreed: Agreed, job: Job, index: int, selected: pl.DataFrame) -> None:
+def _spill_selections(overall: Overall, job: Job, index: int, selected: pl.DataFrame) -> None:
     log = logged(selected, job.policy.pricing.offers)
-    is_drawn = draw(log[ACCOUNT].to_numpy(), "assignments") < agreed.assigned_below
+    is_drawn = draw(log[ACCOUNT].to_numpy(), "assignments") < overall.assigned_below
     job.spill.put(frames.SELECTIONS, index, log)
     job.spill.put(frames.ASSIGNMENTS, index, log[[*frames.ASSIGNMENTS.columns, *_inputs(job)]].filter(is_drawn))
 

@@ -34,7 +34,7 @@ def segment_flag(position: int) -> str:
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredPartition:
     rows: int
     selected: int
     """Before any limit; 0 where accounts have yet to be brought together."""
@@ -47,13 +47,13 @@ class Scored:
     """The cells of the team column, where the settings do not name the teams."""
 
 
-def score_partition(job: Job, index: int) -> Scored:
+def score_partition(job: Job, index: int) -> ScoredPartition:
     """Spills a few figures of every row, and the inputs of only those that may be listed or sampled."""
     model, rows = job.predictor.model, job.cleaner.clean(job.partitions[index])
     frame = describe_lines(job.predictor.predict(rows.frame.rechunk()), job.policy)
     draws, quota = draw(frame[KEY].to_numpy(), "sample"), 2 * SAMPLE_SIZE // len(job.partitions) + 1
     labelled: Flags = frame.select(FRESH_OUTCOME).to_series().to_numpy()
-    sample_below, labelled_below, selected = _bar(draws, quota), _bar(draws[labelled], quota), 0
+    sample_below, labelled_below, selected = _sampling_rate(draws, quota), _sampling_rate(draws[labelled], quota), 0
 
     inputs = [column.name for column in model.cleaning.columns]
     is_drawn = (draws < sample_below) | (labelled & (draws < labelled_below))
@@ -64,9 +64,10 @@ def score_partition(job: Job, index: int) -> Scored:
         shuffle_by_account(job, index, frame)
         frame[[KEY, ACCOUNT]].write_parquet(job.spill.address(part_name("accounts", index)), compression="uncompressed")
     else:
-        is_named = decide_single_lines(job, index, frame).select(SELECTED | (pl.col(DECISION) == "on_notice"))
-        details = details[is_named.to_series().arg_true()]
-        selected = details.height
+        decided = decide_single_lines(job, index, frame)
+        is_selected = decided.select(SELECTED).to_series()
+        details = details[(is_selected | (decided[DECISION] == "on_notice")).arg_true()]
+        selected = int(is_selected.sum())
     job.spill.put(frames.DETAILS, index, details)
     job.spill.put(frames.FIGURES, index, _figures(frame, model))
     job.spill.put(frames.FAULTS, index, _named(rows.faults, frame))
@@ -74,7 +75,7 @@ def score_partition(job: Job, index: int) -> Scored:
     if model.bills and model.cleaning.bill:
         job.spill.put(frames.ODD_BILLS, index, odd_bills(model.bills, frame, model.cleaning.bill))
     teams = rows.frame[TEAM].drop_nulls().value_counts().rows() if job.layout.has_teams and not job.policy.teams else []
-    return Scored(frame.height, selected, _content(frame), sample_below, labelled_below, Counter(dict(teams)))
+    return ScoredPartition(frame.height, selected, _content(frame), sample_below, labelled_below, Counter(dict(teams)))
 
 
 def _figures(frame: pl.DataFrame, model: Model) -> pl.DataFrame:
@@ -98,5 +99,5 @@ def _content(frame: pl.DataFrame) -> int:
     return int((frame[ROW].to_numpy() * (outcomes * 2 + 1)).sum())
 
 
-def _bar(draws: Floats, quota: int) -> float:
+def _sampling_rate(draws: Floats, quota: int) -> float:
     return float(np.partition(draws, quota)[quota]) if len(draws) > quota else 1.0

@@ -34,11 +34,11 @@ class SpillStore:
 
     def put(self, kind: Frame, slot: Slot, frame: pl.DataFrame) -> None:
         if kind.is_packed:
-            self.deal(kind, {slot: frame.height}, frame)
+            self.put_slices(kind, {slot: frame.height}, frame)
         else:
             kind.conform(frame).write_ipc(self.address(_name(kind, slot)))
 
-    def deal(self, kind: Frame, sizes: Mapping[Slot, int], frame: pl.DataFrame) -> None:
+    def put_slices(self, kind: Frame, sizes: Mapping[Slot, int], frame: pl.DataFrame) -> None:
         """Gives each slot so many of a packed frame's rows, from the top."""
         (packed, first_row), start = pack(kind.conform(frame)), 0
         for slot, size in sizes.items():

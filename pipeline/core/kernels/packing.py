@@ -30,7 +30,7 @@ def unpack(packed: pl.DataFrame, first_row: bytes) -> pl.DataFrame:
 
 
 def _where_all(frame: pl.DataFrame, names: list[str], holds: Callable[[pl.Expr], pl.Expr]) -> list[str]:
-    answers = frame.select(holds(pl.selectors.by_name(names).as_expr()).all()) if names else []
+    answers = frame.select(holds(pl.selectors.by_name(names).as_expr()).all()) if names else pl.DataFrame()
     return [answer.name for answer in answers if answer.item()]
 
 
