@@ -31,8 +31,11 @@ def history_from_weeks(settings: Settings, scratch: Path, as_of: date) -> Histor
     choice = workspace.choice()
     if choice is None or choice.training_settings != workspace.training_settings:
         return None
-    cleaning = workspace.model(choice.model).model.cleaning
-    cleaning = _without(cleaning, set(barred_inputs(cleaning, settings.columns)))
+    model = workspace.model(choice.model).model
+    if model.trained_on > as_of:
+        # Its inputs were chosen by later outcomes, which a backtest must not see.
+        return None
+    cleaning = _without(model.cleaning, set(barred_inputs(model.cleaning, settings.columns)))
     feed = open_cancellations(settings, scratch, as_of)
     read_labels = partial(read_later_labels, settings, cleaning, scratch)
     past = FollowUp(_earlier(settings, as_of), settings, as_of, feed.left if feed else None, read_labels)
