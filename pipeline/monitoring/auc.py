@@ -10,6 +10,7 @@ import numpy as np
 from pipeline.core.messages import Alert, Message, alert, message
 from pipeline.core.metrics import CalibrationBin, auc, auc_estimate, calibration_bins
 from pipeline.models.facts import ModelFacts
+from pipeline.models.fitting.clusters import clusters
 from pipeline.monitoring.cohort import Cohort
 from pipeline.monitoring.findings import TREND_WEEKS, AucCheck, AucPoint, State
 from pipeline.monitoring.ranking import Ranking, TrainingBaseline
@@ -37,7 +38,7 @@ def measure(cohort: Cohort, model: ModelFacts, baseline: TrainingBaseline, *, in
     # Fewer leavers than foreseen may mean labels that cover less than the horizon, and so a lower AUC.
     ranking = Ranking.of(risk, left, weights, min(observed / predicted, 1.0), cohort.design_effect)
     owed = baseline.auc if inputs_moved else min(baseline.auc, baseline.expected_auc(ranking) - ranking.timing_doubt)
-    estimate = auc_estimate(risk, left, weights)
+    estimate = auc_estimate(risk, left, weights, clusters(cohort.frame) if cohort.design_effect > 1 else None)
     point = AucPoint(
         as_of=cohort.as_of,
         baseline=baseline.auc,

@@ -12,7 +12,8 @@ from pipeline.core.frames import Arrays
 from pipeline.core.metrics import Z95, auc_gain
 from pipeline.core.record import Estimate
 from pipeline.features.cells import Faults, clean_category
-from pipeline.features.schema import UNSEEN, Category, Cleaning
+from pipeline.features.schema import UNSEEN, Category, Cleaning, digest
+from pipeline.models.fitting.clusters import clusters
 from pipeline.models.model import Model
 from pipeline.models.predictor import Predictor, row_identity
 from pipeline.monitoring.cohort import Cohort
@@ -52,10 +53,10 @@ def with_new_levels(cleaning: Cleaning, frame: pl.DataFrame) -> Cleaning:
     """Adds the categories that have become common. `frame` holds them as text."""
 
     def widened(column: Category) -> Category:
-        known = {fold(level) for level in (*column.levels, *column.rare, UNSEEN)}
+        known = {fold(level) for level in (*column.levels, UNSEEN)}
         counts = frame[column.name].drop_nulls().rename("cell").value_counts().sort("count", "cell", descending=True)
         common = {fold(cell): cell for cell, count in counts.rows()[::-1] if count >= _COMMON * frame.height}
-        new = [cell for folded, cell in common.items() if folded not in known]
+        new = [cell for folded, cell in common.items() if folded not in known and digest(folded) not in column.rare]
         return column.model_copy(update={"levels": (*new, *column.levels)[-_MOST_LEVELS:]})
 
     columns = tuple(widened(one) if isinstance(one, Category) else one for one in cleaning.columns)
@@ -91,10 +92,14 @@ def judge(challenger: Floats, current: Floats, frame: pl.DataFrame, *, is_sequel
     A sequel has the rest of the outcomes that the current model began to learn from, and so has less to prove.
     """
     left, weights = frame[LEFT].to_numpy(), frame[WEIGHT].to_numpy()
-    gain = auc_gain(challenger, current, left, weights)
+    accounts = clusters(frame)
+    gain = auc_gain(challenger, current, left, weights, accounts)
     mine, theirs = (np.log(np.where(left, risk, 1 - risk).clip(1e-15)) for risk in (challenger, current))
     fit = float(np.average(mine - theirs, weights=weights))
-    error = math.sqrt(((weights * (mine - theirs - fit)) ** 2).sum()) / weights.sum()
+    influence = weights * (mine - theirs - fit) / weights.sum()
+    if accounts is not None:
+        influence = np.bincount(np.unique(accounts, return_inverse=True)[1], influence)
+    error = math.sqrt(influence @ influence)
     errors = 1.0 if is_sequel else _ERRORS_TO_WIN
     ranks_better, fits_better = gain.value > (gain.value - gain.low) * errors / Z95, fit > errors * error
     tolerance = 0.0 if is_sequel else _AUC_TOLERANCE
