@@ -20,7 +20,7 @@ from pipeline.core.columns import (
 from pipeline.core.keys import KeySet
 from pipeline.core.messages import message
 from pipeline.core.week_files import WeekFiles
-from pipeline.monitoring.campaign import add_week, measure_campaign, pooled
+from pipeline.monitoring.campaign import add_week, measure_campaign
 from pipeline.monitoring.campaign_findings import Campaign, Forgone
 from pipeline.monitoring.feed import among
 from pipeline.monitoring.follow_up import FollowUp
@@ -29,7 +29,7 @@ from pipeline.monitoring.outlook import with_outlook
 from pipeline.monitoring.selections import FOLLOWED, REPEAT, followed, selected_lines
 from pipeline.monitoring.state import PastWeek, Progress
 from pipeline.monitoring.stored_weeks import carried, carry, read, weeks_since
-from pipeline.monitoring.trial import Intake, Trial
+from pipeline.monitoring.trial import Intake, Trial, pooled
 from pipeline.policy.results import ACCEPTED, RESULT, WEEK
 from pipeline.policy.selection import CALLED
 

@@ -1,5 +1,6 @@
 """The sums in which the campaign's experiment is carried from week to week."""
 
+from collections.abc import Iterable
 from datetime import date
 from typing import Self
 
@@ -23,6 +24,22 @@ class Sums(Additive):
     ye: float = 0.0
     ee: float = 0.0
 
+    def __sub__(self, other: "Sums") -> "Sums":
+        return Sums(**{name: value - getattr(other, name) for name, value in self})
+
+    def times(self, weight: float) -> "Sums":
+        square = weight**2
+        return Sums(y=weight * self.y, e=weight * self.e, yy=square * self.yy, ye=square * self.ye, ee=square * self.ee)
+
+    @property
+    def ratio(self) -> float:
+        return self.y / self.e if self.e else 0.0
+
+    @property
+    def variance(self) -> float:
+        """Of the ratio."""
+        return max(self.yy - 2 * self.ratio * self.ye + self.ratio**2 * self.ee, 0.0) / self.e**2 if self.e else 0.0
+
 
 class Arm(Additive):
     customers: int = 0
@@ -38,9 +55,9 @@ class Comparison(Additive):
 
     called: Arm = Arm()
     controls: Arm = Arm()
-    repeat_leavers: int = 0
-    repeats_foreseen: float = 0.0
-    """Both among those of the called who had been selected before."""
+    called_again: Arm = Arm()
+    controls_again: Arm = Arm()
+    """Those of each group who had been selected before."""
     call_costs: float = 0.0
     incentives: float = 0.0
 
@@ -49,6 +66,10 @@ class Stratum(Record):
     quarter: date | None
     offer: str
     comparison: Comparison
+
+
+def pooled(strata: Iterable[Stratum]) -> Comparison:
+    return sum((one.comparison for one in strata), Comparison())
 
 
 class Trial(Record):

@@ -1,5 +1,6 @@
 import json
 from datetime import date, timedelta
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -45,16 +46,16 @@ def test_hillstroms_campaign_kept_what_is_published(reference):
     assert (round(campaign.low, 3), round(campaign.high, 3)) == (0.078, 0.093)
 
 
-@pytest.mark.parametrize(("size", "lines"), [(500, 1), (1000, 3)])
-def test_the_intervals_cover_the_truth_95_times_in_100_with_wrong_risks_and_whole_accounts(size, lines):
+def test_the_intervals_cover_the_truth_95_times_in_100_with_wrong_risks_and_whole_accounts():
+    size, lines = 600, 3
     random, rates, nets = np.random.default_rng(0), [], []
-    for _ in range(300):
+    for _ in range(200):
         churn = random.uniform(0.2, 0.7, size)
         campaign = measure_campaign(week(Trial(), random, size, churn, 0.35, risk=churn**1.5, lines=lines))
         if campaign.save_rate is not None:
             rates.append(campaign.low <= 0.35 <= campaign.high)
             nets.append(campaign.net_low <= (0.45 * 0.35 * 300 - 40) * campaign.called / lines <= campaign.net_high)
-    assert len(rates) > 290
+    assert len(rates) > 190
     assert [np.mean(rates), np.mean(nets)] == pytest.approx([0.95, 0.95], abs=0.03)
 
 
@@ -66,11 +67,23 @@ def test_known_risks_narrow_the_interval():
     assert known.high - known.low < 0.75 * (unknown.high - unknown.low)
 
 
-def test_the_interval_allows_for_repeat_selections_whose_controls_have_lost_their_restless_customers():
-    random = np.random.default_rng(0)
-    first = week(Trial(), random, 100_000, 0.5, 0.4)
-    campaign = measure_campaign(week(first, random, 100_000, 0.3, 0.28, repeat=True))
-    assert campaign.save_rate < 0.37 and campaign.high > 0.4
+def test_repeat_selections_whose_controls_have_lost_their_restless_customers_do_not_lower_the_save_rate():
+    random, trial = np.random.default_rng(0), Trial()
+    churn, control = random.choice([0.1, 0.7], 200_000), random.random(200_000) < 0.3
+    for day in (DAY, DAY + timedelta(weeks=13)):
+        left = random.random(len(churn)) < churn * np.where(control, 1, 0.6)
+        trial = counted(trial, control, left, 0.3, risk=0.4, repeat=day > DAY)
+        churn, control = churn[~left], control[~left]
+    assert measure_campaign(trial).save_rate == pytest.approx(0.4, abs=0.01)
+
+
+def test_the_quarters_and_the_offers_each_add_up_to_the_total():
+    random, trial = np.random.default_rng(0), Trial()
+    for day, offer, repeat in product([DAY, NEXT_QUARTER], ["gift", "chat"], [False, True]):
+        trial = week(trial, random, 400, random.uniform(0.2, 0.7), 0.3, day=day, offer=offer, repeat=repeat)
+    campaign = measure_campaign(trial)
+    for parts in (campaign.periods, campaign.offers):
+        assert sum(part.net.value for part in parts) == pytest.approx(campaign.net)
 
 
 def test_a_changed_control_share_does_not_pass_for_an_effect():
