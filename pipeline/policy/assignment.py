@@ -22,7 +22,7 @@ PRIORITY = "__priority"
 """The gain, less a charge on spending where the budget is short. Null for an account that no offer is open to."""
 WANTED = "__wanted"
 """Whether the account is worth selecting, for its gain or for what can be learned."""
-_TIED_ERRORS, _HOPEFUL_ERRORS = 0.25, 2
+_TIED_ERRORS, _HOPEFUL_ERRORS = 1, 2
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,14 @@ class Exploration:
     """Within so many weeks, that share of the accounts that only just miss the threshold is selected."""
     response: Response
 
+    @property
+    def weekly_share(self) -> float:
+        return self.share / self.weeks
+
+    def numbers(self, accounts: pl.DataFrame) -> Floats:
+        """An account is selected if its number is below its chance."""
+        return draw(accounts[ACCOUNT].to_numpy(), f"explore {self.week}")
+
 
 def assign_offers(
     accounts: pl.DataFrame, offers: Sequence[Offer], exploration: Exploration | None, charge: float = 0.0
@@ -42,25 +50,34 @@ def assign_offers(
     `charge` is the budget's shadow price: what each unit of money spent here could have gained elsewhere.
     """
     gains, spends = _table(accounts, offers, "gain"), _table(accounts, offers, "spend")
-    priorities = np.nan_to_num(gains - charge * spends, nan=-np.inf, neginf=-np.inf)
+    priorities = np.fmax(gains - charge * spends if charge else gains, -np.inf)
     best = priorities.max(axis=0)
-    chosen, wanted, chances = _first(priorities == best), best > 0, np.ones(len(best))
+    chosen, wanted = _best_offers(priorities, best), best > 0
+    chances, forgone = np.ones(len(best)), np.zeros(len(best))
     if exploration:
-        drawn, wanted, chances = _explore(accounts, offers, exploration, priorities, (1 + charge) * spends)
-        chosen = np.where(wanted, drawn, chosen)
-    priority = _at(priorities, chosen)
-    forgone = np.subtract(np.maximum(best, 0), priority, out=np.zeros(len(best)), where=wanted)
+        at = _open_to_chance(accounts, exploration, wanted, has_choice=len(offers) > 1)
+        figures = priorities[:, at], (1 + charge) * spends[:, at]
+        drawn, is_drawn, chance = _explore(accounts.select(ACCOUNT, AT_RISK)[at], offers, exploration, *figures)
+        at = at[is_drawn]
+        chosen[at], wanted[at], chances[at] = drawn[is_drawn], True, chance[is_drawn]
+        forgone[at] = np.maximum(best[at], 0) - priorities[chosen[at], at]
     return accounts.with_columns(
         pl.Series(OFFER, [offer.name for offer in offers], pl.Enum([offer.name for offer in offers])).gather(chosen),
         pl.Series(SAVE_RATE, _at(_table(accounts, offers, "save_rate"), chosen)),
         pl.Series(SPEND, _at(spends, chosen)),
         pl.Series(GAIN, _at(gains, chosen), nan_to_null=True),
-        pl.Series(PRIORITY, priority),
+        pl.Series(PRIORITY, _at(priorities, chosen)),
         pl.Series(WANTED, wanted),
         pl.Series(EXPLORED, forgone > 0),
         pl.Series(PROBABILITY, chances),
         pl.Series(FORGONE, forgone),
     )
+
+
+def _open_to_chance(accounts: pl.DataFrame, exploration: Exploration, wanted: Flags, *, has_choice: bool) -> Codes:
+    """The few accounts whose fate a draw may change: those with offers to choose from, and those with a low number."""
+    is_low = exploration.numbers(accounts) < exploration.weekly_share
+    return np.flatnonzero(is_low | wanted if has_choice else is_low)
 
 
 def _explore(
@@ -69,19 +86,19 @@ def _explore(
     """Each account's drawn offer, whether it is selected for it, and the chance of both."""
     keys, at_risk, best = accounts[ACCOUNT].to_numpy(), accounts[AT_RISK].to_numpy(), priorities.max(axis=0)
     learned = [exploration.response.offers[offer.name] for offer in offers]
-    errors = np.array([[one.doubt] for one in learned]) * at_risk
+    errors = np.array([[one.personal_doubt] for one in learned]) * at_risk
     hopeful = priorities + _HOPEFUL_ERRORS * errors
     # Offers that are as good as the best share the draw. One that only may be the best gets a small part of it.
     is_tied = priorities + _TIED_ERRORS * errors >= best
     among_paying = (priorities > 0) * np.where(is_tied, 1, exploration.share * (hopeful >= best))
     weights = np.where(best > 0, among_paying, priorities > -np.inf)
     shares = weights / np.maximum(weights.sum(axis=0), 1)
-    drawn = _first(shares.cumsum(axis=0) > draw(keys, f"offer {exploration.week}"))
+    drawn = (shares.cumsum(axis=0) > draw(keys, f"offer {exploration.week}")).argmax(axis=0)
 
     at_belief = np.array([[one.belief] for one in learned]) * at_risk - spends
     closeness = _closeness(_at(priorities, drawn), _at(np.maximum(hopeful, at_belief), drawn))
-    selection = np.where(best > 0, 1, exploration.share / exploration.weeks * closeness)
-    return drawn, draw(keys, f"explore {exploration.week}") < selection, selection * _at(shares, drawn)
+    selection = np.where(best > 0, 1, exploration.weekly_share * closeness)
+    return drawn, exploration.numbers(accounts) < selection, selection * _at(shares, drawn)
 
 
 def logged(selected: pl.DataFrame, offers: Sequence[Offer]) -> pl.DataFrame:
@@ -113,7 +130,8 @@ def _closeness(gain: Floats, hopeful_gain: Floats) -> Floats:
 
 def _table(accounts: pl.DataFrame, offers: Sequence[Offer], figure: str) -> Floats:
     """A row for each offer, and a column for each account."""
-    return np.array([accounts[offer.column(figure)].to_numpy() for offer in offers])
+    rows = [accounts[offer.column(figure)].to_numpy() for offer in offers]
+    return np.array(rows) if len(rows) > 1 else rows[0][None]
 
 
 def _at(table: Floats, offers: Codes) -> Floats:
@@ -121,6 +139,10 @@ def _at(table: Floats, offers: Codes) -> Floats:
     return figures
 
 
-def _first(flags: Flags) -> Codes:
-    firsts: Codes = flags.argmax(axis=0) if len(flags) > 1 else np.zeros(flags.shape[1], np.intp)
-    return firsts
+def _best_offers(priorities: Floats, best: Floats) -> Codes:
+    """The first of equals. NumPy's argmax is slow across a few long rows."""
+    chosen, is_open = np.zeros(len(best), np.intp), np.ones(len(best), np.bool_)
+    for of_offer in priorities[:-1]:
+        is_open &= of_offer < best
+        chosen += is_open
+    return chosen

@@ -1,5 +1,6 @@
 """How customers respond to each offer, as it is stored."""
 
+import math
 from collections.abc import Mapping
 from datetime import date
 from typing import Self
@@ -10,6 +11,10 @@ from pipeline.models.scorecard import Scorecard
 
 STARTING_DOUBT = 0.3
 """The reach of the interval that a starting belief is given, until there is evidence."""
+_USUAL_DIFFERENCE = 0.2
+"""The standard deviation of customers' save rates, as it is believed before any evidence."""
+_BEARING = 0.25
+"""The precision that one foreseen leaver adds to the save rate of any one customer."""
 
 
 class Group(Record):
@@ -44,6 +49,11 @@ class OfferResponse(Record):
     def doubt(self) -> float:
         """About one standard error of the rate."""
         return (self.rate.high - self.rate.low) / 4
+
+    @property
+    def personal_doubt(self) -> float:
+        """About one standard error of one customer's own rate, which only a part of the evidence bears on."""
+        return math.hypot(self.doubt, (_USUAL_DIFFERENCE**-2 + _BEARING * self.evidence) ** -0.5)
 
 
 class QiniPoint(Record):
