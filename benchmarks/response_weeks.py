@@ -1,6 +1,6 @@
 """Runs the real weekly job for 39 weeks while it learns who responds, and counts what its calls earn in the last 13.
 
-python -m benchmarks.response_weeks [--worlds 2] [--first-seed 3000] [--customers 30000]
+python -m benchmarks.response_weeks [--worlds 2] [--first-seed 3000] [--customers 30000] [--kinds mixed right]
 
 About 8% of customers leave in a quarter, and the history is the whole base a quarter earlier. The job starts from a
 save rate of 0.3. Earnings are true risk × true save rate × loss − cost, so controls and exploring count against it.
@@ -14,7 +14,7 @@ import multiprocessing
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -33,6 +33,7 @@ from pipeline.simulation.responses import MIXED, THREE_OFFERS
 from pipeline.simulation.world import SaveRates, Scenario, World
 
 WEEKS, PACE, COST, MONTHS_LOST = 39, 0.6, 35, 12
+KINDS = ("mixed", "right", "weak", "three")
 LAST_QUARTER = pl.col("day") >= START + timedelta(weeks=26)
 GAIN = pl.col("true_risk") * pl.col("true_save_rate") * pl.col("loss") - COST
 
@@ -88,34 +89,31 @@ def real_job(trained: Rehearsal, save_rate: SaveRates, more_settings: str = "") 
     return outcome
 
 
-def live_world(seed: int, customers: int) -> dict[str, tuple[Outcome, float]]:
+def live_world(seed: int, customers: int, kinds: Sequence[str]) -> dict[str, tuple[Outcome, float]]:
     """For each kind of world: what the job did, and the earnings that it is set against."""
     log.setLevel(logging.ERROR)
-    base = World(customers, seed, START, 0.3, pace=PACE, history_rows=customers)
+    base, results = World(customers, seed, START, 0.3, pace=PACE, history_rows=customers), {}
     with tempfile.TemporaryDirectory() as folder:
         trained = Rehearsal.begin(Path(folder), base)
         trained.export()
         with (workspace := Workspace(trained.settings)).lock():
             model_for_week(workspace, START, report=False)
-        three = real_job(trained, THREE_OFFERS)
-        alone = {name: knowing_caller(base, {name: rate}) for name, rate in THREE_OFFERS.items()}
-        best = max(alone, key=alone.__getitem__)
-        return {
-            "Responses differ; against the knowing caller": (
-                real_job(trained, {"": MIXED}),
-                knowing_caller(base, {"": MIXED}),
-            ),
-            "The belief is right; against the knowing caller": (real_job(trained, 0.3), knowing_caller(base, 0.3)),
-            "Weak offer; against learn = false": (
-                real_job(trained, 0.1),
-                real_job(trained, 0.1, "learn = false\n").earned,
-            ),
-            "Three offers; against a knowing caller's best one": (three, alone[best]),
-            "Three offers; against the job with that one alone": (
-                three,
-                real_job(trained, {best: THREE_OFFERS[best]}).earned,
-            ),
-        }
+        if "mixed" in kinds:
+            ours, theirs = real_job(trained, {"": MIXED}), knowing_caller(base, {"": MIXED})
+            results["Responses differ; against the knowing caller"] = ours, theirs
+        if "right" in kinds:
+            ours, theirs = real_job(trained, 0.3), knowing_caller(base, 0.3)
+            results["The belief is right; against the knowing caller"] = ours, theirs
+        if "weak" in kinds:
+            ours, theirs = real_job(trained, 0.1), real_job(trained, 0.1, "learn = false\n").earned
+            results["Weak offer; against learn = false"] = ours, theirs
+        if "three" in kinds:
+            alone = {name: knowing_caller(base, {name: rate}) for name, rate in THREE_OFFERS.items()}
+            best = max(alone, key=alone.__getitem__)
+            ours, theirs = real_job(trained, THREE_OFFERS), real_job(trained, {best: THREE_OFFERS[best]}).earned
+            results["Three offers; against a knowing caller's best one"] = ours, alone[best]
+            results["Three offers; against the job with that one alone"] = ours, theirs
+    return results
 
 
 def report(worlds: list[Mapping[str, tuple[Outcome, float]]]) -> str:
@@ -137,12 +135,13 @@ def main() -> None:
     parser.add_argument("--worlds", type=int, default=2)
     parser.add_argument("--first-seed", type=int, default=3000)
     parser.add_argument("--customers", type=int, default=30_000)
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--processes", type=int, default=2)
     given, worlds = parser.parse_args(), []
     os.environ.update(POLARS_MAX_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     seeds = range(given.first_seed, given.first_seed + given.worlds)
     with multiprocessing.get_context("spawn").Pool(given.processes) as pool:
-        for world in pool.imap(partial(live_world, customers=given.customers), seeds):
+        for world in pool.imap(partial(live_world, customers=given.customers, kinds=given.kinds), seeds):
             worlds.append(world)
             print(f"\nAfter {len(worlds)} of {given.worlds} worlds:\n{report(worlds)}", flush=True)
 

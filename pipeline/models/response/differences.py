@@ -7,6 +7,7 @@ so that a term adds points to a save rate and the card needs no link function.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -22,12 +23,12 @@ from pipeline.models.response.terms import Terms
 from pipeline.models.scorecard import Scorecard
 
 _FOLDS = 5
-_RISK_ERROR_CHANCES = np.array([0.08, 0.06, 0.01])
-_RESPONSE_CHANCES = np.array([0.05, 0.2, 0.2])
+_RISK_ERROR_CHANCES = np.array([0.1, 0.04, 0.005])
+_RESPONSE_CHANCES = np.array([0.1, 0.35, 0.2])
 """Of a small, a middling and a large effect. Risks come from far more customers, so their errors are smaller."""
 _LEAST_VARIANCE_SHARE = 0.15
 """Of a Poisson count's. It keeps a few risks near 1 from outweighing everybody else."""
-_NEGLIGIBLE = 0.05
+_NEGLIGIBLE = 0.02
 """A table is left off the card if it moves save rates by less than this share of what the largest does."""
 
 
@@ -103,7 +104,7 @@ class Differences:
         parents = terms.likely_parents(np.asarray(evidence))
         everybody, loadings = self._all_rows(parents), self._loadings()
         arms = [self._only(everybody, rows) for rows in members]
-        effects = fit_single_effects(arms, terms.shapes, terms.prior(parents), loadings)
+        effects = fit_single_effects(arms, terms.shapes, partial(terms.prior, parents), loadings)
         on_offers = np.array([loading.on_arms[1:] for loading in loadings[1:]])
         return _Fit(parents, effects[0], -np.tensordot(on_offers.T, effects[1:], 1))
 

@@ -1,5 +1,6 @@
 """Learns the response from the experiment so far: common rates every week, and differences now and then."""
 
+import math
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 
@@ -17,10 +18,12 @@ from pipeline.models.response.responder import Responder
 _FEWEST_LEAVERS = 100
 """With fewer, not even a large difference between customers would show."""
 _MOST_ROWS = 30_000
-_GAIN_TO_WIN = 7.0
-"""In held-out log likelihood. The bar is high because errors in the risks alone often gain a few."""
-_LEAST_SUPPORT = -1.0
-"""The controls may be too few to confirm the differences, but must not speak against them."""
+_GAIN_TO_WIN = 4.0
+"""In held-out log likelihood: odds of about 50 to 1. Errors in the risks alone often gain a little."""
+_LEAST_SUPPORT = -4.0
+"""The controls may be too few to confirm the differences, but must not speak clearly against them."""
+_AMPLE_LEAVERS, _MOST_CAUTION = 2_000, 2.0
+"""Risks that were learned from fewer leavers have larger errors, so both bars rise with their standard error."""
 _MORE_LEAVERS = 1.3
 _SOONEST, _LATEST = timedelta(weeks=2), timedelta(weeks=4)
 """The wait between contests: short while the leavers grow by `_MORE_LEAVERS` times, and otherwise long."""
@@ -32,14 +35,19 @@ def learn_response(
     inputs: Sequence[str],
     as_of: date,
     before: Response | None = None,
+    training_leavers: float = _AMPLE_LEAVERS,
 ) -> Response:
-    """`rows` is the experiment. Without `inputs`, everybody has the common rate."""
+    """`rows` is the experiment. Without `inputs`, everybody has the common rate.
+
+    `training_leavers` says how many leavers the risks were learned from.
+    """
     rows = rows.filter(pl.col(EXPECTED) > 0, pl.col(OFFER).is_in(list(beliefs)))
     if not rows[TREATED].any():
         return Response.assumed(beliefs)
     fitted = before.for_offers(beliefs) if before and inputs else Response.assumed(beliefs)
     if inputs and _contest_is_due(rows, fitted.contest, as_of):
-        fitted = _hold_contest(at_most(rows, _MOST_ROWS), beliefs, inputs, as_of)
+        caution = float(np.clip(math.sqrt(_AMPLE_LEAVERS / max(training_leavers, 1)), 1, _MOST_CAUTION))
+        fitted = _hold_contest(at_most(rows, _MOST_ROWS), beliefs, inputs, as_of, caution)
     differences, means = _differences(rows, fitted, as_of)
     offers = common_rates(rows, beliefs, as_of, differences)
     for name, mean in means.items():
@@ -57,14 +65,16 @@ def _contest_is_due(rows: pl.DataFrame, last: Contest | None, as_of: date) -> bo
     return as_of - last.held_on >= (_SOONEST if has_grown else _LATEST)
 
 
-def _hold_contest(rows: pl.DataFrame, beliefs: Mapping[str, float], inputs: Sequence[str], as_of: date) -> Response:
+def _hold_contest(
+    rows: pl.DataFrame, beliefs: Mapping[str, float], inputs: Sequence[str], as_of: date, caution: float
+) -> Response:
     """Only the cards, their groups and the contest count in what this returns."""
     from pipeline.models.response.differences import Differences
     from pipeline.models.response.groups import find_groups
 
     differences = Differences(rows, inputs, list(beliefs), as_of)
     held_out, gain = differences.held_out() if differences.are_possible else (np.zeros(rows.height), 0.0)
-    won = gain >= _GAIN_TO_WIN and differences.control_support(held_out) > _LEAST_SUPPORT
+    won = gain >= _GAIN_TO_WIN * caution and differences.control_support(held_out) > _LEAST_SUPPORT / caution**2
     rates = common_rates(rows, beliefs, as_of)
     common = rows[OFFER].replace_strict({name: one.rate.value for name, one in rates.items()}).to_numpy()
     contest = Contest(

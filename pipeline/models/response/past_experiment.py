@@ -11,12 +11,20 @@ import polars as pl
 from pipeline.core.arrays import Flags, Floats
 from pipeline.core.columns import ACCOUNT, KEY, OFFER, RISK
 from pipeline.core.keys import draw
+from pipeline.core.record import Stored
 from pipeline.models.response.experiment import CONTROL_SHARE, EXPECTED, SELECTED_ON, TREATED
+from pipeline.models.response.model import Response
 from pipeline.sources.spelling import fold
 
 _FALSE_ALARMS = 0.002
 """The share of truly randomised experiments that the balance test may turn down."""
 _FEWEST = 30
+
+
+class Study(Stored):
+    unequal_in: str | None = None
+    """The input that shows that the groups were not randomised, if any does."""
+    response: Response | None = None
 
 
 def unbalanced_input(history: pl.DataFrame, inputs: Sequence[str]) -> str | None:

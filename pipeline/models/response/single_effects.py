@@ -5,7 +5,7 @@ a shape of one input, alone or within a parent condition. It acts on the arms of
 of them if it is an error in the risks, and on the called alone if it is a response.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,8 +14,13 @@ from scipy.sparse import csr_array
 from pipeline.core.arrays import Floats
 
 _EFFECTS, _SWEEPS = 6, 4
-_SIZES = np.array([0.04, 0.15, 0.4])
+_SETTLED = 0.5
+"""A sweep that moves the fit by less than this, in squared standard errors, is the last."""
+_SIZES = np.array([0.06, 0.2, 0.45])
 """The standard deviations that an effect may be drawn with, as a share of the risk."""
+_POWER, _STRETCH = 1.4, 1.1
+"""Where several effects are each uncertain, the fit shrinks them too far. So the likelihood is raised to this power
+(tempering), and the coefficients are stretched. Both were chosen for the least regret over random simulated worlds."""
 
 
 @dataclass(frozen=True)
@@ -51,25 +56,36 @@ class Loading:
     """The prior chance that an effect has this loading and each of the `_SIZES`. What is left over is no effect."""
 
 
-def fit_single_effects(arms: Sequence[Arm], shapes: csr_array, prior: Floats, loadings: Sequence[Loading]) -> Floats:
-    """Posterior mean coefficients, as loadings × parents × shapes. `prior` is each term's chance of being the one."""
+Prior = Callable[[Floats], Floats]
+"""Each term's chance of being an effect, given its chance of being each of the other effects."""
+
+
+def fit_single_effects(arms: Sequence[Arm], shapes: csr_array, prior: Prior, loadings: Sequence[Loading]) -> Floats:
+    """Posterior mean coefficients, as loadings × parents × shapes."""
     on_arms = np.array([loading.on_arms for loading in loadings])
     size_chances = np.array([loading.size_chances for loading in loadings]).T[:, :, None, None]
-    information = np.tensordot(on_arms**2, [_information(arm, shapes) for arm in arms], 1)
+    information = _POWER * np.tensordot(on_arms**2, [_information(arm, shapes) for arm in arms], 1)
     variance = 1 / (information + _SIZES[:, None, None, None] ** -2)
-    odds = size_chances * prior * np.sqrt(variance) / _SIZES[:, None, None, None] / (1 - size_chances.sum())
+    odds = size_chances * np.sqrt(variance) / _SIZES[:, None, None, None] / (1 - size_chances.sum())
 
     residuals = [arm.centred(arm.outcome) for arm in arms]
     fitted = [[np.zeros_like(residual) for residual in residuals] for _ in range(_EFFECTS)]
     effects = np.zeros((_EFFECTS, *information.shape))
-    for effect in [*range(_EFFECTS)] * _SWEEPS:
-        residuals = [residual + own for residual, own in zip(residuals, fitted[effect], strict=True)]
-        scores = np.tensordot(on_arms, [arm.sums(r, shapes) for arm, r in zip(arms, residuals, strict=True)], 1)
-        effects[effect] = _posterior_mean(scores, variance, odds)
-        by_arm = np.tensordot(on_arms.T, effects[effect], 1)
-        fitted[effect] = [arm.centred(arm.predict(own, shapes)) for arm, own in zip(arms, by_arm, strict=True)]
-        residuals = [residual - own for residual, own in zip(residuals, fitted[effect], strict=True)]
-    total: Floats = effects.sum(axis=0)
+    inclusion = np.zeros((_EFFECTS, *information.shape[1:]))
+    for _ in range(_SWEEPS):
+        before = residuals
+        for effect in range(_EFFECTS):
+            residuals = [residual + own for residual, own in zip(residuals, fitted[effect], strict=True)]
+            scores = np.tensordot(on_arms, [arm.sums(r, shapes) for arm, r in zip(arms, residuals, strict=True)], 1)
+            chances = prior(np.delete(inclusion, effect, axis=0))
+            effects[effect], inclusion[effect] = _posterior(_POWER * scores, variance, odds * chances)
+            by_arm = np.tensordot(on_arms.T, effects[effect], 1)
+            fitted[effect] = [arm.centred(arm.predict(own, shapes)) for arm, own in zip(arms, by_arm, strict=True)]
+            residuals = [residual - own for residual, own in zip(residuals, fitted[effect], strict=True)]
+        moved = sum(arm.precision @ (new - old) ** 2 for arm, new, old in zip(arms, residuals, before, strict=True))
+        if moved < _SETTLED:
+            break
+    total: Floats = _STRETCH * effects.sum(axis=0)
     return total
 
 
@@ -86,10 +102,11 @@ def _information(arm: Arm, shapes: csr_array) -> Floats:
     return np.maximum(squares, 0)
 
 
-def _posterior_mean(scores: Floats, variance: Floats, odds: Floats) -> Floats:
+def _posterior(scores: Floats, variance: Floats, odds: Floats) -> tuple[Floats, Floats]:
+    """Of one effect: the mean coefficients, and each term's chance of being it."""
     means = variance * scores
     log_factors = means * scores / 2
     most = log_factors.max()
     weights = odds * np.exp(log_factors - most)
-    mean: Floats = (weights * means).sum(axis=0) / (weights.sum() + np.exp(-most))
-    return mean
+    weights /= weights.sum() + np.exp(-most)
+    return (weights * means).sum(axis=0), weights.sum(axis=(0, 1))

@@ -1,6 +1,7 @@
 """The ways in which a save rate may depend on an input: a level, either side of a cut, or a steady rise."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -18,6 +19,10 @@ _CHANCE_OF_PAIR = 0.35
 _FAVOUR_FOR_RISK = 3
 """The risk sums up all the other inputs, so it is likelier than any one of them to matter."""
 _PARENT_INPUTS = 4
+_CHANCE_OF_REUSE = 0.3
+_SURE = 0.8
+"""Less certain effects are not built on, or they would vouch for each other."""
+_MOST_LEVELS_TO_PAIR = 6
 
 
 class Terms:
@@ -35,6 +40,7 @@ class Terms:
             positions += [at] * len(shapes)
             chances += [chance * (_FAVOUR_FOR_RISK if one.axis.input == RISK else 1) for _, chance in shapes]
         self.input_of, self._chances = np.array(positions, dtype=np.intp), np.array(chances)
+        self._splits = np.flatnonzero([set(profile.tolist()) <= {0, 1} for profile in self.profiles]).reshape(-1, 2)
         if self.profiles:
             self.shapes = csr_array(block_diag(blocks))
             """Shapes × the slots of all inputs."""
@@ -42,8 +48,7 @@ class Terms:
 
     def likely_parents(self, evidence: Floats) -> list[int]:
         """Both sides of the best split of each of the most telling inputs. Shapes come as such pairs, or are rises."""
-        splits = np.flatnonzero([np.isin(profile, (0, 1)).all() for profile in self.profiles]).reshape(-1, 2)
-        best_first = splits[np.argsort(-evidence[splits].max(axis=1), kind="stable")]
+        best_first = self._splits[np.argsort(-evidence[self._splits].max(axis=1), kind="stable")]
         _, firsts = np.unique(self.input_of[best_first[:, 0]], return_index=True)
         return [int(shape) for shape in best_first[np.sort(firsts)[:_PARENT_INPUTS]].ravel()]
 
@@ -51,12 +56,26 @@ class Terms:
         values = [self.profiles[shape][self.inputs[self.input_of[shape]].slots] for shape in parents]
         return np.column_stack([np.ones(self.slots.shape[0]), *values])
 
-    def prior(self, parents: Sequence[int]) -> Floats:
-        """Parents × shapes. A pair pays for its parent as though that had not been picked for its evidence."""
+    def prior(self, parents: Sequence[int], inclusion: Floats) -> Floats:
+        """Parents × shapes. A split that other effects use is likelier to be used again, as in a tree (heredity).
+
+        Until then, a pair pays for its parent as though that had not been picked for its evidence.
+        """
+        used = sum(self._sure_uses(parents, effect) for effect in inclusion)
         alone = self._chances / self._chances.sum()
-        parent_chance = _CHANCE_OF_PAIR / (2 * len(self.inputs))
-        paired = [parent_chance * alone * (self.input_of != self.input_of[shape]) for shape in parents]
-        return np.array([(1 - _CHANCE_OF_PAIR) * alone, *paired])
+        if np.any(used):
+            alone = (1 - _CHANCE_OF_REUSE) * alone + _CHANCE_OF_REUSE * used / np.sum(used)
+        by_input = np.bincount(self.input_of, alone)
+        paired = by_input[self.input_of[parents], None] / 2 * alone * (self.input_of != self.input_of[parents, None])
+        return np.vstack([(1 - _CHANCE_OF_PAIR) * alone, _CHANCE_OF_PAIR * paired])
+
+    def _sure_uses(self, parents: Sequence[int], inclusion: Floats) -> Floats:
+        """The chance that an effect uses each shape or its other side, for the inputs that it surely uses."""
+        used: Floats = inclusion.sum(axis=0)
+        used[parents] += inclusion[1:].sum(axis=1)
+        used[self._splits] = used[self._splits].mean(axis=1, keepdims=True)
+        used[np.bincount(self.input_of, used)[self.input_of] < _SURE] = 0
+        return used
 
     def products(self, parents: Sequence[int], coefficients: Floats) -> Iterator[Product]:
         """The fitted terms, summed over the shapes of each input."""
@@ -81,7 +100,10 @@ def _number_shapes(shares: Floats) -> Iterator[tuple[Floats, float]]:
 
 
 def _level_shapes(shares: Floats) -> Iterator[tuple[Floats, float]]:
-    sides = [pair for level in np.eye(len(shares)) if _are_large(pair := (level, 1 - level), shares)]
+    """One level against the rest, or two where the levels are few."""
+    levels = np.eye(len(shares))[shares >= _LEAST_SHARE]
+    twos = [one + other for one, other in combinations(levels, 2)] if 3 < len(levels) <= _MOST_LEVELS_TO_PAIR else []
+    sides = [pair for side in [*levels, *twos] if _are_large(pair := (side, 1 - side), shares)]
     for pair in sides:
         yield from ((side, 1 / 2 / len(sides)) for side in pair)
 

@@ -4,6 +4,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from threadpoolctl import threadpool_limits
 
 from benchmarks.response import hillstrom
 from pipeline.core.columns import ACCOUNT, KEY, LEFT, OFFER, RISK
@@ -88,6 +89,20 @@ def test_an_error_in_the_risks_is_not_taken_for_a_response(error):
     assert not learn_response(rows, {"": 0.3}, INPUTS, TODAY).is_personal
 
 
+def test_a_slight_difference_wins_only_where_the_risks_were_learned_from_many_leavers():
+    rows = experiment(2500, pl.when(GOLD).then(0.47).otherwise(0.25), seed=3)
+    many, few = (learn_response(rows, {"": 0.3}, INPUTS, TODAY, training_leavers=count) for count in (5000, 300))
+    assert (many.is_personal, few.is_personal) == (True, False)
+
+
+def test_levels_that_respond_alike_are_found_together():
+    rows = experiment(5000, 0.0).with_columns(pl.Series("plan", list("ABCD") * 1250, pl.Enum([*"ABCD", UNSEEN])))
+    truth = pl.when(pl.col("plan").is_in(["A", "C"])).then(0.6).otherwise(0.0)
+    rows = rows.with_columns(pl.col(LEFT) & (pl.lit(np.random.default_rng(0).random(5000)) > truth * pl.col(TREATED)))
+    rates = Responder(learn_response(rows, {"": 0.3}, INPUTS, TODAY)).save_rates(rows)[""]
+    assert np.abs(rates - rows.select(truth).to_series().to_numpy()).mean() < 0.06
+
+
 @pytest.fixture(scope="module")
 def mixed():
     truth = pl.when(YOUNG).then(0.6).when(GOLD).then(-0.3).otherwise(0.2)
@@ -155,7 +170,8 @@ def test_a_past_experiment_is_matched_to_the_offers_by_name():
 
 
 def test_on_hillstroms_trial_the_qini_area_matches_the_best_peers(reference):
-    areas = hillstrom(reference / "hillstrom" / "hillstrom.csv", None, resamples=1)
+    with threadpool_limits(1):
+        areas = hillstrom(reference / "hillstrom" / "hillstrom.csv", None, resamples=1)
     assert areas.filter(learner="Callsheet")["Qini area"].item() > 9.04
 
 
