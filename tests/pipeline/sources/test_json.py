@@ -41,6 +41,7 @@ def test_the_usual_shapes_of_json_give_the_same_rows(read, shape):
 @pytest.mark.parametrize(
     ("usual", "last", "cells"),
     [
+        ('{"a": 1}', '{"a": true}', ("1", "true")),
         ('{"a": 1}', '{"a": 2, "a": 9}', ("1", "9")),
         ('{"a": "x"}', '{"a": "Ann \\ud83d"}', ("x", "Ann ?")),
         ('{"a": "\\ud83d\\ude00"}', '{"a": "\\uDE00"}', ("😀", "?")),

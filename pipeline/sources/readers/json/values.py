@@ -68,6 +68,8 @@ def column(name: str, values: Sequence[object], kinds: set[type] | None = None) 
 
 
 def _text(value: object) -> str | None:
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, float):
         return str(value).removesuffix(".0")
     if isinstance(value, bytes):
