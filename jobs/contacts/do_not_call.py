@@ -14,7 +14,7 @@ from jobs.contacts.tables import read_whole
 from jobs.store.week import WeekFolder
 from jobs.store.workspace import Workspace
 from pipeline.core.columns import ACCOUNT, ID
-from pipeline.core.ids import match_keys, refuse_rounded
+from pipeline.core.ids import canonical, match_keys, refuse_rounded
 from pipeline.core.record import Stored
 from pipeline.core.weeks import week_name
 from pipeline.engine.gates import stop_at
@@ -25,6 +25,8 @@ from pipeline.sources.opening import open_each
 from pipeline.sources.table import Table
 
 _STATE = "do_not_call.json"
+_BETWEEN_WORDS = r"\s,;:#/()"
+_WORD = rf"[^{_BETWEEN_WORDS}]*[^{_BETWEEN_WORDS}.]"
 
 
 class ListState(Stored):
@@ -40,6 +42,8 @@ class DoNotCall:
     lone_headers: dict[str, str]
     """By file, the first line of a bare list, which may be a header or an id."""
     before: ListState
+    id_columns: list[str]
+    """The snapshot's columns whose values the list may hold."""
 
     @property
     def ids(self) -> pl.Series:
@@ -51,6 +55,25 @@ class DoNotCall:
                 raise InputError(
                     f"{name} holds {other!r}, not ids, so it would withhold nobody. Add the id column to it."
                 )
+        self._check_one_id_a_cell(snapshot)
+
+    def _check_one_id_a_cell(self, snapshot: Table) -> None:
+        """A typed line such as `C17 (Ann)` or `C17; C18` would match nobody, although it names a customer."""
+        marked = self.entries.filter(pl.col(ID).str.contains(rf"[{_BETWEEN_WORDS}.]"))
+        words = marked.select(FILE, ID, word=pl.col(ID).str.extract_all(_WORD)).explode("word")
+        is_title = pl.col(ID).is_in(list(self.lone_headers.values())) & pl.col(ID).str.contains(r"^\pL+\s")
+        words = words.filter(pl.col("word") != pl.col(ID), ~is_title)
+        columns = {found for name in self.id_columns if (found := find_column(snapshot.columns, name))}
+        if words.is_empty() or not columns:
+            return
+        parts = (partition.read(text=sorted(columns)).frame for partition in snapshot.partitions)
+        known = canonical(pl.concat(part[name] for part in parts for name in columns).str.strip_chars()).implode()
+        hidden = words.filter(canonical(words["word"]).is_in(known) & ~canonical(words[ID]).is_in(known))
+        for name, cell, word in hidden.head(1).iter_rows():
+            raise InputError(
+                f"{name} has {cell[:80]!r} where one id belongs, so {word} would not be withheld. "
+                "Give each id a row of its own, with any remark in another column."
+            )
 
     def check_match(
         self, sample: pl.Series, customers: pl.LazyFrame, accept: Collection[str], accounts: pl.DataFrame | None = None
@@ -104,7 +127,8 @@ def read_do_not_call(source: Source, workspace: Workspace, as_of: date, scratch:
             named = ids.filter(ids != "").to_frame()
             entries.append(named.with_columns(pl.lit(table.name).alias(FILE), pl.lit(origin).alias(ORIGIN)))
     states = [path for path in workspace.runs.glob(f"*/{_STATE}") if path.parent.name <= week_name(as_of)]
-    return DoNotCall(tables, pl.concat(entries), lone_headers, ListState.read(max(states)) if states else ListState())
+    before = ListState.read(max(states)) if states else ListState()
+    return DoNotCall(tables, pl.concat(entries), lone_headers, before, wanted)
 
 
 def _id_columns(table: Table, settings: Settings) -> dict[str, str]:
