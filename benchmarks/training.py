@@ -3,6 +3,7 @@
 python -m benchmarks.training OTHER_CHECKOUT [--rows 5000 72000] [--files a.csv b.csv] [--times 1]
 
 Simulated histories have so many rows. Each checkout reads a named file with the settings that its own `init` writes.
+Run it under `taskset -c 0` to compare the work done, without what worker processes gain.
 """
 
 import argparse
@@ -21,20 +22,18 @@ from pipeline.simulation import carrier
 HERE = Path(__file__).parent.parent
 
 
-def callsheet(checkout: Path, folder: Path, *arguments: object) -> tuple[float, float]:
-    """Seconds on the clock, and of CPU."""
-    start, before = time.perf_counter(), os.times()
+def callsheet(checkout: Path, folder: Path, *arguments: object) -> float:
+    """Seconds on the clock."""
+    start = time.perf_counter()
     command, environment = [CALLSHEET, *map(str, arguments)], os.environ | {"PYTHONPATH": str(checkout)}
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
     if done.returncode:
         sys.exit(done.stderr)
-    after = os.times()
-    cpu = after.children_user + after.children_system - before.children_user - before.children_system
-    return time.perf_counter() - start, cpu
+    return time.perf_counter() - start
 
 
-def train(checkout: Path, table: int | Path) -> tuple[float, float, float]:
-    """Seconds, CPU seconds and held-out AUC."""
+def train(checkout: Path, table: int | Path) -> tuple[float, float]:
+    """Seconds and held-out AUC."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if isinstance(table, Path):
@@ -42,9 +41,9 @@ def train(checkout: Path, table: int | Path) -> tuple[float, float, float]:
         else:
             carrier.history(table, seed=1).write_csv(folder / "history.csv")
             configure(folder, '"history.csv"')
-        seconds, cpu = callsheet(checkout, folder, "train")
+        seconds = callsheet(checkout, folder, "train")
         (stored,) = folder.glob("models/*/model.json")
-        return seconds, cpu, StoredModel(stored.parent).facts.baseline.value
+        return seconds, StoredModel(stored.parent).facts.baseline.value
 
 
 def main() -> None:
@@ -54,13 +53,13 @@ def main() -> None:
     parser.add_argument("--files", type=Path, nargs="*", default=[])
     parser.add_argument("--times", type=int, default=1, help="the median of so many tries is given")
     arguments = parser.parse_args()
-    print("| Table | Seconds | The other's | Times as fast | By CPU time | Held-out AUC | The other's |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print("| Table | Seconds | The other's | Times as fast | Held-out AUC | The other's |")
+    print("|---|--:|--:|--:|--:|--:|")
     for table in [*arguments.rows, *arguments.files]:
         tries = [(*train(HERE, table), *train(arguments.other.resolve(), table)) for _ in range(arguments.times)]
-        seconds, cpu, auc, other_seconds, other_cpu, other_auc = map(median, zip(*tries, strict=True))
+        seconds, auc, other_seconds, other_auc = map(median, zip(*tries, strict=True))
         name = table.name if isinstance(table, Path) else f"{table:,} simulated"
-        speeds = f"{seconds:.1f} | {other_seconds:.1f} | {other_seconds / seconds:.1f} | {other_cpu / cpu:.1f}"
+        speeds = f"{seconds:.1f} | {other_seconds:.1f} | {other_seconds / seconds:.1f}"
         print(f"| {name} | {speeds} | {auc:.3f} | {other_auc:.3f} |", flush=True)
 
 

@@ -73,7 +73,7 @@ def fit_model(history: History, settings: Settings, as_of: date, progress: Progr
 
     progress("Fitting bills")
     has_bills = cleaning.bill is not None and history.bill_frame[cleaning.bill].count() >= LEAST_BILLS
-    bills = fit_bills(history.bill_frame, cleaning, settings.model.bill) if has_bills else None
+    bills = fit_bills(history.bill_frame, cleaning, settings.model.bill, executor) if has_bills else None
     expected = [pl.Series(EXPECTED_BILL, Scorer(bills.model.card).score(rows))] if bills else []
     frame = with_bill_filled(rows.with_columns(expected), cleaning)
     prices = bills.model.card if bills and bills.model.kind == SEARCHED else None

@@ -1,7 +1,8 @@
 """Fits the bill scorecard, its tariff, and a 90% interval from out-of-fold residuals. The churn label plays no part."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from pipeline.core.arrays import Floats
 from pipeline.core.columns import WEIGHT
 from pipeline.features.schema import Cleaning
 from pipeline.models.fitting.design import fit_least_squares
+from pipeline.models.fitting.executors import IN_PROCESS, on_one_thread
 from pipeline.models.fitting.folds import FEWEST_FOLDS, deal_folds, score_held, split, thinned
 from pipeline.models.fitting.pricing import fit_prices
 from pipeline.models.fitting.tariff import read_tariff
@@ -37,28 +39,36 @@ class BillFit:
     linear_held_out: Floats
 
 
-def fit_bills(frame: pl.DataFrame, cleaning: Cleaning, kind: str) -> BillFit:
+def fit_bills(frame: pl.DataFrame, cleaning: Cleaning, kind: str, executor: Executor = IN_PROCESS) -> BillFit:
     bill, inputs = cleaning.bill, cleaning.bill_inputs
     assert bill
     frame = frame.filter(frame[bill].is_not_null())
-    fits: dict[str, Callable[[pl.DataFrame], Scorecard]] = {
-        "linear": lambda rows: fit_least_squares(rows, inputs, bill)
-    }
-    if kind == "auto":
-        fits[SEARCHED] = lambda rows: fit_prices(thinned(rows, _MOST_ROWS), inputs, bill)
     folds = deal_folds(frame, most=FEWEST_FOLDS)
     splits = split(frame, folds, most=math.ceil(_ENOUGH_HELD_OUT / (folds == 0).sum()))
     actual, weights = (pl.concat(one.held[name] for one in splits).to_numpy() for name in (bill, WEIGHT))
+    fits, full_search = {"linear": fit_least_squares}, None
+    if kind == "auto":
+        fits[SEARCHED] = _search_prices
+        # A fold that has all the rows that a search can use leaves nothing to gain from the rest.
+        if splits[0].learned.height < _MOST_ROWS:
+            full_search = executor.submit(on_one_thread, _search_prices, frame, inputs, bill)
     with threadpool_limits(1):
-        cards = {name: [fit(one.learned) for one in splits] for name, fit in fits.items()}
+        cards = {name: [fit(one.learned, inputs, bill) for one in splits] for name, fit in fits.items()}
         held_out = {name: score_held(cards[name], splits) for name in fits}
         maes = {name: np.average(np.abs(actual - held_out[name]), weights=weights) for name in fits}
         best = min(fits, key=lambda name: maes[name] * (_PRICE_OF_CLUTTER if name == "linear" else 1))
-        card = cards[best][0] if best == SEARCHED and splits[0].learned.height >= _MOST_ROWS else fits[best](frame)
+        if best == SEARCHED:
+            card = full_search.result() if full_search else cards[SEARCHED][0]
+        else:
+            card = fit_least_squares(frame, inputs, bill)
     knots, below, above = _interval(held_out[best], actual).T.tolist()
     tariff = read_tariff(card, frame, bill, float(maes[best]))
     model = BillModel(kind=best, card=card, knots=knots, below=below, above=above, tariff=tariff)
     return BillFit(model, actual, held_out[best], held_out["linear"])
+
+
+def _search_prices(frame: pl.DataFrame, inputs: Sequence[str], target: str) -> Scorecard:
+    return fit_prices(thinned(frame, _MOST_ROWS), inputs, target)
 
 
 def _interval(expected: Floats, actual: Floats) -> Floats:
