@@ -12,6 +12,7 @@ from config.settings import Settings
 from jobs.inputs.history import load_history
 from jobs.inputs.pricing import load_pricing
 from jobs.inputs.sources import open_customers
+from jobs.learning.responses import study_past_experiment
 from jobs.learning.workers import training_executor
 from jobs.logs import log, progress
 from jobs.pages import write_page
@@ -94,6 +95,7 @@ def store_model(
         staged = stage_model(model, trained.inputs, scratch)
         if trained.experiment is not None:
             trained.experiment.write_parquet(staged.experiment)
+            study_past_experiment(settings, staged)
         if report:
             pricing = load_pricing(settings, staged, lambda: open_customers(settings, None, scratch, model.trained_on))
             terms, loss = typical_terms(pricing, trained.frame.with_columns(trained.inputs[RISK]))
