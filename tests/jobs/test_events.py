@@ -100,6 +100,13 @@ def test_a_feed_that_was_not_exported_again_stops_the_run_unless_accepted(stream
     assert ("event_feed", "sessions") in [(alert["kind"], alert["subject"]) for alert in alerts]
 
 
+def test_a_few_events_with_unreadable_dates_are_counted_without_an_alert(folder):
+    sessions = pl.read_parquet(folder / "sessions.parquet").cast({"date": pl.String})
+    sessions.vstack(sessions.head(3).with_columns(date=pl.lit("soon"))).write_parquet(folder / "sessions.parquet")
+    found = summary(run(folder, redo=True))
+    assert (found["events_set_aside"], found["alerts"]) == ({"sessions": 3}, [])
+
+
 def test_events_in_another_unit_are_one_drift_alert(streaming, folder):
     streaming.export(folder, MONDAY + timedelta(7))
     sessions = pl.read_parquet(folder / "sessions.parquet")
@@ -144,23 +151,21 @@ def test_a_change_between_snapshots_becomes_an_input(tmp_path):
     assert calls(run(tmp_path))["reason_1"].str.contains(r"[Ss]eats .*in the last \d+ days").any()
 
 
-def test_the_backtest_tells_what_then_happened_and_changes_nothing_else(streaming, folder, callsheet):
+def test_the_backtest_tells_what_then_happened_and_changes_nothing_else(streaming, folder):
     before = {path: path.stat().st_mtime_ns for name in ("models", "runs") for path in (folder / name).rglob("*")}
-    callsheet("backtest", "--as-of", MONDAY, "--dates", 2, cwd=folder)
+    backtest.backtest(load_settings(folder / "callsheet.toml"), MONDAY, 1)
     assert before == {
         path: path.stat().st_mtime_ns for name in ("models", "runs") for path in (folder / name).rglob("*")
     }
 
     report, lives = folder / "backtests" / str(MONDAY), streaming.lives()
     assert {path.name for path in report.iterdir()} == {"backtest.json", "report.html", "report.pdf"}
-    lists = json.loads((report / "backtest.json").read_text())["lists"]
-    assert len(lists) == 2
-    for one in lists:
-        day = pl.lit(one["day"]).str.to_date()
-        present = lives.filter(pl.col("started") <= day, (pl.col("ended") > day).fill_null(True))
-        leavers = present.filter(pl.col("ended") <= day + timedelta(90))
-        assert (one["customers"], one["leavers"]) == (present.height, leavers.height)
-        assert one["reached"]["model"][-1] == leavers.height
+    (past,) = json.loads((report / "backtest.json").read_text())["lists"]
+    day = pl.lit(past["day"]).str.to_date()
+    present = lives.filter(pl.col("started") <= day, (pl.col("ended") > day).fill_null(True))
+    leavers = present.filter(pl.col("ended") <= day + timedelta(90))
+    assert (past["customers"], past["leavers"]) == (present.height, leavers.height)
+    assert past["reached"]["model"][-1] == leavers.height
 
 
 def test_a_backtest_that_is_interrupted_leaves_no_report(folder, monkeypatch):

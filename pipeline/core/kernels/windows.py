@@ -16,6 +16,7 @@ from pipeline.core.arrays import Codes
 
 Whole = NDArray[np.int64]
 Days = NDArray[np.int32]
+Fold = Literal["sum", "latest", "earliest"]
 
 
 class Windows:
@@ -25,9 +26,7 @@ class Windows:
     end, and with "earliest" the greatest from its start on; such values are positive, and 0 says that there is none.
     """
 
-    def __init__(
-        self, fold: Literal["sum", "latest", "earliest"], edges: Days, customers: int, *, is_small: bool
-    ) -> None:
+    def __init__(self, fold: Fold, edges: Days, customers: int, *, is_small: bool) -> None:
         """Counts and days are small: they fit in 32 bits, which halves the memory that each event must reach."""
         self._fold, self._lock = fold, Lock()
         self.first, self.last = int(edges[0]) + 1, int(edges[-1])

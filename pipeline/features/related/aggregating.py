@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pipeline.core.arrays import Codes, Floats
-from pipeline.core.kernels.windows import Days, Whole, Windows
+from pipeline.core.kernels.windows import Days, Fold, Whole, Windows
 from pipeline.features.related.batches import VALUE_LIMIT, Batch
-from pipeline.features.related.operations import Aggregate
+from pipeline.features.related.operations import Aggregate, Statistic
 
 _FAR_DAY = 1 << 19
 """Later than any day that is read, and small enough to share 63 bits with a value."""
 _DAY_UNIT = 2 * VALUE_LIMIT
+_FOLDS: dict[Statistic, Fold] = {"count": "sum", "sum": "sum", "days_since_first": "earliest"}
 
 
 @dataclass(frozen=True)
@@ -77,11 +78,7 @@ def _series(aggregate: Aggregate) -> Aggregate:
 
 def _windows(series: Aggregate, edges: Days, customers: int) -> Windows:
     is_small = series.statistic in ("count", "days_since_first", "days_since_last")
-    if series.statistic in ("count", "sum"):
-        return Windows("sum", edges, customers, is_small=is_small)
-    return Windows(
-        "earliest" if series.statistic == "days_since_first" else "latest", edges, customers, is_small=is_small
-    )
+    return Windows(_FOLDS.get(series.statistic, "latest"), edges, customers, is_small=is_small)
 
 
 def _encode(series: Aggregate, events: Batch) -> Whole | Days | int:

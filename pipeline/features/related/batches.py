@@ -75,21 +75,21 @@ class BatchReader:
         self, events: EventTable, customers: Customers, aggregates: Collection[Aggregate], steps: Mapping[str, float]
     ) -> None:
         names = {one.column for one in aggregates if one.column} | {one.kind.column for one in aggregates if one.kind}
-        self._events, self._customers, self._steps = events, customers, steps
+        self.events, self._customers, self._steps = events, customers, steps
         self._numbers = {name: events.column(name) for name in names if name in steps}
         self._text = {name: events.column(name) for name in names if name not in steps}
         self._codes = Memo(text_codes, _USUAL_SPELLINGS)
 
     def read(self, place: int, first: int, last: int) -> Iterator[Batch]:
         """The events of unknown customers are still in, with NOBODY as their customer."""
-        frame = self._events.read(place, first, last, list(self._text.values()), list(self._numbers.values()))
+        frame = self.events.read(place, first, last, list(self._text.values()), list(self._numbers.values()))
         for rows in frame.iter_slices(_BATCH_ROWS):
             columns = {name: _in_steps(rows[found], self._steps[name]) for name, found in self._numbers.items()}
             for name, found in self._text.items():
                 columns[name] = codes = self._codes(rows[found])
                 codes[codes < 0] = _BLANK
-            days = day_numbers(rows[self._events.date])
-            yield Batch(self._customers.find(rows[self._events.id]), days, (int(days.min()), int(days.max())), columns)
+            days = day_numbers(rows[self.events.date])
+            yield Batch(self._customers.find(rows[self.events.id]), days, (int(days.min()), int(days.max())), columns)
 
 
 def text_codes(cells: pl.Series) -> Codes:

@@ -38,7 +38,8 @@ def propose_related(table: Table, customers: pl.DataFrame) -> dict[str, str]:
     if not scores:
         raise InputError(
             f"No column of {table.name} holds the customers' ids, which look like {customers.to_series().min()!r}. "
-            f"Its columns are {quoted(table.columns)}. Export it with the id that the customers' table has, or name their account with --account."
+            f"Its columns are {quoted(table.columns)}. Export it with the id that the customers' table has, "
+            "or name their account with --account."
         )
     own_id, matches = max(scores, key=scores.__getitem__)
     known = keys[matches]

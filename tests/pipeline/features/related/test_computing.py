@@ -6,11 +6,13 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from config.errors import InputError
-from pipeline.core.columns import ID, WEIGHT
+from pipeline.core.columns import ID, KEY, WEIGHT
 from pipeline.core.kernels.memo import Memo
-from pipeline.features.related import computing
+from pipeline.core.keys import id_keys
+from pipeline.features.related import computing, scanning
 from pipeline.features.related.computing import compute_features
 from pipeline.features.related.definitions import Feature, Kind, Peers, Related
+from pipeline.features.related.lookup import Lookup
 from pipeline.features.schema import AS_OF
 
 DAY = date(2027, 1, 4)
@@ -113,7 +115,7 @@ def test_order_files_formats_blocks_and_later_events_change_not_one_bit(events_o
     features = [*FEATURES, feature("sum", 90, "amount", peers=Peers())]
     expected = computed(events_of(events.filter(pl.col("date") <= DAY)), rows, features)
     monkeypatch.setattr(computing, "MOST_CELLS", 500)
-    monkeypatch.setattr(computing, "MOST_HELD", 2500)
+    monkeypatch.setattr(scanning, "MOST_HELD", 2500)
     monkeypatch.setattr("pipeline.features.related.batches._BATCH_ROWS", 100)
     parts = (events.sample(fraction=1, shuffle=True, seed=seed) if seed else events.sort("date")).iter_slices(600)
     found = computed(events_of(*parts, suffix="csv" if seed else "parquet"), rows, features)
@@ -139,6 +141,16 @@ def counts(events_of, typed, known):
 )
 def test_ids_match_as_everywhere_else(events_of, typed, known, expected):
     assert counts(events_of, typed, known) == expected
+
+
+def test_a_lookup_gives_each_customer_their_own_values_and_a_stranger_none(tmp_path):
+    ids = pl.Series("id", ["a", "b", "c"])
+    columns = pl.DataFrame({KEY: id_keys(ids), "size": [2.5, None, 0.0], "home": ["rented", "owned", None]})
+    columns = columns.with_columns(blank=pl.lit(None, pl.String)).sort(KEY)
+    asked = pl.DataFrame({"id": ["c", "x", " a", "b"]})
+    found = Lookup.store(columns, "id", tmp_path).compute(asked)
+    assert found.rows() == [(0.0, None, None), (None,) * 3, (2.5, "rented", None), (None, "owned", None)]
+    assert Lookup.store(columns.clear(), "id", tmp_path).compute(asked).rows() == [(None,) * 3] * 4
 
 
 def test_ids_that_a_spreadsheet_has_rounded_stop_the_run(events_of):
