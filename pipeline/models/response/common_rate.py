@@ -28,7 +28,9 @@ _CALIBRATIONS = np.exp(0.15 * np.sinh(np.linspace(-2.8, 2.8, 81)))
 _CALIBRATION_DOUBT = 0.15
 """Among the selected, risks are taken to be right to within this share, 95 times in 100."""
 _BELIEF_DOUBT = 0.4
-"""The same for a starting belief, in points of save rate. It is seldom more than a guess."""
+"""The same for a starting belief, in points of save rate. It is often no more than a guess."""
+_CHANCE_OF_INFORMED, _INFORMED_DOUBT = 0.25, 0.07
+"""Or it comes from experience (a robust mixture prior), and then noise should not move the list away from it."""
 _WEEKS_TO_CHANGE = np.array([1, 2, 3, 4, 6, 8, 10, 13, 16, 19, 22, 26, 32, 39, 52])
 """How long ago a change is looked for."""
 _CHANGES_A_WEEK = 1 / 200
@@ -104,7 +106,10 @@ def _joint(counts: _Counts, differences: Floats, weeks_ago: Floats, belief: floa
     )
     mean = _CALIBRATIONS[:, None] * np.maximum(expected * (1 - _RATES) - spared, 1e-3 * expected + 1e-12)
     after = np.cumsum(leavers * np.log(mean) - mean, axis=0)
-    prior = _log_belief(_RATES - belief, _BELIEF_DOUBT)
+    prior = np.logaddexp(
+        np.log(1 - _CHANCE_OF_INFORMED) + _log_belief(_RATES - belief, _BELIEF_DOUBT),
+        np.log(_CHANCE_OF_INFORMED) + _log_belief(_RATES - belief, _INFORMED_DOUBT),
+    )
     before = _log_sum(after[-1] - after + prior, axis=2)
     joint = log_chances[:, None, None] + before + after + prior
     log_evidence = _log_sum(joint, axis=(0, 2))

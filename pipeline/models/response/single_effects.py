@@ -18,9 +18,7 @@ _SETTLED = 0.5
 """A sweep that moves the fit by less than this, in squared standard errors, is the last."""
 _SIZES = np.array([0.06, 0.2, 0.45])
 """The standard deviations that an effect may be drawn with, as a share of the risk."""
-_POWER, _STRETCH = 1.4, 1.1
-"""Where several effects are each uncertain, the fit shrinks them too far. So the likelihood is raised to this power
-(tempering), and the coefficients are stretched. Both were chosen for the least regret over random simulated worlds."""
+_MOST_STRETCH = 1.35
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ def fit_single_effects(arms: Sequence[Arm], shapes: csr_array, prior: Prior, loa
     """Posterior mean coefficients, as loadings × parents × shapes."""
     on_arms = np.array([loading.on_arms for loading in loadings])
     size_chances = np.array([loading.size_chances for loading in loadings]).T[:, :, None, None]
-    information = _POWER * np.tensordot(on_arms**2, [_information(arm, shapes) for arm in arms], 1)
+    information = np.tensordot(on_arms**2, [_information(arm, shapes) for arm in arms], 1)
     variance = 1 / (information + _SIZES[:, None, None, None] ** -2)
     odds = size_chances * np.sqrt(variance) / _SIZES[:, None, None, None] / (1 - size_chances.sum())
 
@@ -78,15 +76,23 @@ def fit_single_effects(arms: Sequence[Arm], shapes: csr_array, prior: Prior, loa
             residuals = [residual + own for residual, own in zip(residuals, fitted[effect], strict=True)]
             scores = np.tensordot(on_arms, [arm.sums(r, shapes) for arm, r in zip(arms, residuals, strict=True)], 1)
             chances = prior(np.delete(inclusion, effect, axis=0))
-            effects[effect], inclusion[effect] = _posterior(_POWER * scores, variance, odds * chances)
+            effects[effect], inclusion[effect] = _posterior(scores, variance, odds * chances)
             by_arm = np.tensordot(on_arms.T, effects[effect], 1)
             fitted[effect] = [arm.centred(arm.predict(own, shapes)) for arm, own in zip(arms, by_arm, strict=True)]
             residuals = [residual - own for residual, own in zip(residuals, fitted[effect], strict=True)]
         moved = sum(arm.precision @ (new - old) ** 2 for arm, new, old in zip(arms, residuals, before, strict=True))
         if moved < _SETTLED:
             break
-    total: Floats = _STRETCH * effects.sum(axis=0)
+    total: Floats = effects.sum(axis=0) * _stretch(arms, residuals)
     return total
+
+
+def _stretch(arms: Sequence[Arm], residuals: Sequence[Floats]) -> float:
+    """Several uncertain effects are shrunk too far, so their sum is scaled by least squares, within a limit."""
+    fits = [arm.centred(arm.outcome) - residual for arm, residual in zip(arms, residuals, strict=True)]
+    along = sum(arm.precision @ (fit * arm.outcome) for arm, fit in zip(arms, fits, strict=True))
+    size = sum(arm.precision @ fit**2 for arm, fit in zip(arms, fits, strict=True))
+    return float(np.clip(along / size, 1, _MOST_STRETCH)) if size else 1.0
 
 
 def z_scores(arm: Arm, shapes: csr_array) -> Floats:

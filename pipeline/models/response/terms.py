@@ -23,6 +23,8 @@ _CHANCE_OF_REUSE = 0.3
 _SURE = 0.8
 """Less certain effects are not built on, or they would vouch for each other."""
 _MOST_LEVELS_TO_PAIR = 6
+_CHANCE_OF_TWO_LEVELS = 0.2
+"""It is low because a level that is wrongly paired with a poor one is hardly called again, so the error lasts."""
 
 
 class Terms:
@@ -103,9 +105,11 @@ def _level_shapes(shares: Floats) -> Iterator[tuple[Floats, float]]:
     """One level against the rest, or two where the levels are few."""
     levels = np.eye(len(shares))[shares >= _LEAST_SHARE]
     twos = [one + other for one, other in combinations(levels, 2)] if 3 < len(levels) <= _MOST_LEVELS_TO_PAIR else []
-    sides = [pair for side in [*levels, *twos] if _are_large(pair := (side, 1 - side), shares)]
-    for pair in sides:
-        yield from ((side, 1 / 2 / len(sides)) for side in pair)
+    chance_of_two = _CHANCE_OF_TWO_LEVELS if twos else 0
+    for sets, chance in ((list(levels), 1 - chance_of_two), (twos, chance_of_two)):
+        sides = [pair for side in sets if _are_large(pair := (side, 1 - side), shares)]
+        for pair in sides:
+            yield from ((side, chance / 2 / len(sides)) for side in pair)
 
 
 def _are_large(sides: Sequence[np.ndarray], shares: Floats) -> bool:
