@@ -17,6 +17,12 @@ from pipeline.monitoring.findings import Cause
 
 _SHIFT, _MISSING, _NEW, _VARIED = 0.12, 0.08, 0.03, 0.02
 _SCALE, _LEVEL = 8.0, 1.2
+_ERRORS = 3
+"""So many standard errors are taken off a change as noise."""
+_KOLMOGOROV_SMIRNOV_NOISE = 1.8
+_CATEGORY_NOISE, _NOISE_PER_ROOT_LEVEL = 1.2, 0.4
+"""The same for a distance between distributions, which for categories grows with the root of their number."""
+_ERRORS_FOR_CONSTANT = 4.5
 _FEWEST_VALUES = 20
 _ROUNDING = 0.01
 """Values that differ by less than this share of the column's spread count as the same."""
@@ -99,13 +105,15 @@ def _noise(now: Values, then: Values) -> float:
     return math.sqrt(1 / now.rows + 1 / then.rows)
 
 
-def _rise(share_now: float, share_then: float, noise: float) -> float:
+def _rise(share_now: float, share_then: float, noise: float, errors: float = _ERRORS) -> float:
     middle = (share_now + share_then) / 2
-    return share_now - share_then - 3 * math.sqrt(middle * (1 - middle)) * noise
+    return share_now - share_then - errors * math.sqrt(middle * (1 - middle)) * noise
 
 
 def _shift(now: Values, then: Values) -> float:
-    errors = 1.8 if now.shares is None else 1.2 + 0.4 * math.sqrt(len(now.shares))
+    errors = _KOLMOGOROV_SMIRNOV_NOISE
+    if now.shares is not None:
+        errors = _CATEGORY_NOISE + _NOISE_PER_ROOT_LEVEL * math.sqrt(len(now.shares))
     noise = _noise(now, then) / math.sqrt(max(1 - max(now.missing, then.missing), 1e-9))
     return (distance(now, then) - errors * noise) / _SHIFT
 
@@ -125,12 +133,12 @@ def _scale(now: Values, then: Values) -> float:
 def _constant(now: Values, then: Values) -> float:
     if not len(now.known) or not len(then.known) or now.known[0] != now.known[-1]:
         return 0.0
-    return _rise(float(np.mean(then.known != now.known[0])), 0.0, 1.5 * _noise(now, then)) / _VARIED
+    return _rise(float(np.mean(then.known != now.known[0])), 0.0, _noise(now, then), _ERRORS_FOR_CONSTANT) / _VARIED
 
 
 def level(now: Values, then: Values) -> float:
     """For the risks themselves: the change of their mean."""
-    noise = 3 * then.known.std() / then.known.mean() * _noise(now, then)
+    noise = _ERRORS * then.known.std() / then.known.mean() * _noise(now, then)
     return float((abs(math.log(now.known.mean() / then.known.mean())) - noise) / math.log(_LEVEL))
 
 
