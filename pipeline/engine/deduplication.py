@@ -37,5 +37,5 @@ def _find_hash_collisions(rows: int, buckets: int, job: Job, bucket: int) -> Non
 def _look_up_ids(starts: Sequence[int], buckets: range, job: Job, index: int) -> None:
     inside = pl.col(POSITION).is_between(starts[index], starts[index + 1], closed="left")
     rows = job.spill.scan(COLLISIONS, buckets).filter(inside).collect()[POSITION].sort() - starts[index]
-    ids = job.spill.scan(FIGURES, [index]).select(ID, LINE).collect()[rows]
+    ids = job.spill.get(FIGURES, index)[[ID, LINE]][rows]
     job.spill.put(COLLIDING_IDS, index, ids.cast({LINE: pl.Int64}).with_columns(pl.lit(index).alias(PARTITION)))

@@ -73,7 +73,7 @@ def finish_partition(overall: Overall, job: Job, index: int) -> Tally:
         verdicts = _updated(verdicts, contenders[[LINE, DECISION, *(_REPRICED if overall.limits.charge else ())]])
     team = pl.col(TEAM).replace(overall.team_spellings) if overall.team_spellings else pl.col(TEAM)
     contenders = contenders.with_columns(team)
-    figures = take_current(frames.FIGURES).rechunk().hstack(verdicts.drop(LINE))
+    figures = take_current(frames.FIGURES).hstack(verdicts.drop(LINE))
     details, faults = spill.take(frames.DETAILS, index), take_current(frames.FAULTS)
     repeats = spill.get(frames.REPEATS, index)
     odd_bills = take_current(frames.ODD_BILLS) if model.bills else None

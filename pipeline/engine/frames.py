@@ -62,13 +62,13 @@ def part_name(folder: str, index: int) -> str:
 
 
 # From scoring.
-FIGURES = Frame("figures", (LINE, ID, RISK, EXPECTED_BILL), has_more=True)
+FIGURES = Frame("figures", (LINE, ID, RISK, EXPECTED_BILL), has_more=True, is_packed=True)
 """Every row. What the tally needs follows."""
 DETAILS = Frame("details", (LINE, TEAM, FOLD), has_more=True, is_packed=True)
 """The rows that may be listed, with their inputs and shown columns. Where there are accounts, any may."""
 DRAWN = Frame("drawn", (LINE, KEY, ACCOUNT, LEFT, FOLD, DRAW), has_more=True)
 """The rows that may be sampled, with their inputs."""
-KEYS = Frame("keys", (KEY,))
+KEYS = Frame("keys", (KEY,), is_packed=True)
 FAULTS = Frame("faults", (LINE, ID, "column", "value", "cause"))
 ODD_BILLS = Frame("odd_bills", (LINE, "customer_id", "bill", "expected_bill", "bill_low", "bill_high", "difference"))
 ACCOUNT_LINES = Frame("account_lines", (LINE, ACCOUNT), has_more=True, is_packed=True)
