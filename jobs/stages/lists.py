@@ -41,21 +41,24 @@ def start_lists(run: Run, job: Job, calls: CallTally, workers: Broadcast[Job]) -
             f"columns.team has over {MOST_TEAMS} values. Name the column of teams, or list them in [teams]."
         )
     output = Output(WeekFiles(run.week.path), run.as_of, translator(run.settings), run.options.pages)
-    tasks = min(len(teams), MOST_TEAM_TASKS, calls.lines // WORKBOOK_ROWS + 1)
-    shares = (teams[first::tasks] for first in range(tasks))
-    return [
-        workers.submit(_write_whole_list, output),
-        *(workers.submit(partial(_write_teams, output), share) for share in shares),
-    ]
+    # Workbooks are most of the work, so where there are many, several workers share the teams that get one.
+    shared = [team for team in teams if calls.by_team[team].calls <= WORKBOOK_ROWS < calls.listed.calls]
+    shares = filter(None, (shared[first::MOST_TEAM_TASKS] for first in range(MOST_TEAM_TASKS)))
+    whole = workers.submit(partial(_write_whole_list, output), [team for team in teams if team not in shared])
+    return [whole, *(workers.submit(partial(_write_teams, output), share) for share in shares)]
 
 
-def _write_whole_list(job: Job, output: Output) -> None:
+def _write_whole_list(output: Output, job: Job, teams: Sequence[str | None]) -> None:
     write_csv(output.week.on_notice, [notices(job, EVERYBODY)])
-    _write(job, output, {output.week: EVERYBODY})
+    _write(job, output, {output.week: EVERYBODY} | _lists_of(teams, output.week))
 
 
 def _write_teams(output: Output, job: Job, teams: Sequence[str | None]) -> None:
-    _write(job, output, {output.week.of_team(team): in_team(team) for team in teams})
+    _write(job, output, _lists_of(teams, output.week))
+
+
+def _lists_of(teams: Sequence[str | None], week: WeekFiles) -> dict[WeekFiles, pl.Expr]:
+    return {week.of_team(team): in_team(team) for team in teams}
 
 
 def _write(job: Job, output: Output, lists: dict[WeekFiles, pl.Expr]) -> None:

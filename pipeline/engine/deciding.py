@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from pipeline.core.columns import ACCOUNT, KEY, LINE, RISK
+from pipeline.core.kernels.lines import in_line_order, is_not_among
 from pipeline.engine import frames
 from pipeline.engine.job import Job
 from pipeline.engine.spill import Slot
@@ -22,24 +23,25 @@ def decide_single_lines(job: Job, index: int, lines: pl.DataFrame) -> pl.DataFra
 
 def shuffle_by_account(job: Job, index: int, lines: pl.DataFrame) -> None:
     buckets = (lines[ACCOUNT] % len(job.buckets)).cast(pl.UInt16).to_numpy()
-    sizes = dict[Slot, int](
-        zip(job.slots(index), np.bincount(buckets, minlength=len(job.buckets)).tolist(), strict=True)
-    )
-    job.spill.put_slices(
-        frames.ACCOUNT_LINES, sizes, _narrowed(job, lines).rechunk()[np.argsort(buckets, kind="stable")]
-    )
+    sizes = dict[Slot, int](zip(job.slots(index), np.bincount(buckets, minlength=len(job.buckets)), strict=True))
+    order = pl.Series(np.argsort(buckets, kind="stable"), dtype=pl.UInt32)
+    job.spill.put_slices(frames.ACCOUNT_LINES, sizes, _narrowed(job, lines), order)
 
 
 def decide_accounts(job: Job, bucket: int) -> int:
-    """Returns how many are selected. A repeated row has no say in its account."""
-    slots = [(index, bucket) for index in job.indexes]
-    parts = [current_rows(job, slot[0], job.spill.take(frames.ACCOUNT_LINES, slot)) for slot in slots]
-    sizes: dict[Slot, int] = {slot: part.height for slot, part in zip(slots, parts, strict=True)}
-    lines = pl.concat(parts, rechunk=True)
-    parts.clear()
+    """Returns how many are selected."""
+    lines, sizes = _lines_in(job, bucket)
     decided = decide(value_accounts(lines, job.policy.pricing.offers), job.policy)
     _spill_verdicts(job, bucket, sizes, decided)
     return int(decided.select((SELECTED & pl.col(LEADS)).sum()).item())
+
+
+def _lines_in(job: Job, bucket: int) -> tuple[pl.DataFrame, dict[Slot, int]]:
+    """With how many each partition gave. A repeated row has no say in its account."""
+    parts = [job.spill.take(frames.ACCOUNT_LINES, (index, bucket)) for index in job.indexes]
+    kept = [is_not_among(part[LINE], job.spill.get(frames.REPEATS, index)[LINE]) for index, part in enumerate(parts)]
+    sizes: dict[Slot, int] = {(index, bucket): int(flags.sum()) for index, flags in enumerate(kept)}
+    return pl.concat(parts, rechunk=True).filter(pl.Series(np.concatenate(kept))), sizes
 
 
 def candidates(job: Job) -> pl.DataFrame:
@@ -59,14 +61,13 @@ def take_verdicts(job: Job, index: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     )
     contenders = verdicts.filter(SELECTED).hstack(contenders)
     if job.policy.has_accounts:
-        return _by_line(verdicts), _by_line(contenders)
+        return in_line_order(verdicts), in_line_order(contenders)
     return current_rows(job, index, verdicts), current_rows(job, index, contenders)
 
 
 def current_rows(job: Job, index: int, rows: pl.DataFrame) -> pl.DataFrame:
-    """Without the rows of this partition whose customer comes again further down."""
-    repeats = job.spill.get(frames.REPEATS, index)[LINE]
-    return rows.filter(~rows[LINE].is_in(repeats.cast(rows[LINE].dtype).implode())) if len(repeats) else rows
+    """Without the rows of this partition whose customer comes again further down. `rows` are in line order."""
+    return rows.filter(pl.Series(is_not_among(rows[LINE], job.spill.get(frames.REPEATS, index)[LINE])))
 
 
 def _narrowed(job: Job, lines: pl.DataFrame) -> pl.DataFrame:
@@ -84,8 +85,3 @@ def _spill_verdicts(job: Job, writer: int, sizes: Mapping[Slot, int], decided: p
             decided.select(CALLED & pl.col(LEADS)).to_series()
         )
         job.spill.put(frames.CANDIDATES, writer, calls)
-
-
-def _by_line(lines: pl.DataFrame) -> pl.DataFrame:
-    """They come as a sorted run from each bucket, which a stable sort merges quickly."""
-    return lines[np.argsort(lines[LINE].to_numpy(), kind="stable")]

@@ -74,8 +74,8 @@ def finish_partition(overall: Overall, job: Job, index: int) -> Tally:
     team = pl.col(TEAM).replace(overall.team_spellings) if overall.team_spellings else pl.col(TEAM)
     contenders = contenders.with_columns(team)
     figures = take_current(frames.FIGURES).hstack(verdicts.drop(LINE))
-    details, faults = spill.take(frames.DETAILS, index), take_current(frames.FAULTS)
-    repeats = spill.get(frames.REPEATS, index)
+    details, repeats = spill.take(frames.DETAILS, index), spill.get(frames.REPEATS, index)
+    faults = spill.take(frames.FAULTS, index).filter(~pl.col(LINE).is_in(repeats[LINE].implode()))
     odd_bills = take_current(frames.ODD_BILLS) if model.bills else None
 
     _write_scores(job, index, figures)

@@ -38,9 +38,12 @@ class SpillStore:
         else:
             kind.conform(frame).write_ipc(self.address(_name(kind, slot)))
 
-    def put_slices(self, kind: Frame, sizes: Mapping[Slot, int], frame: pl.DataFrame) -> None:
-        """Gives each slot so many of a packed frame's rows, from the top."""
-        (packed, first_row), start = pack(kind.conform(frame)), 0
+    def put_slices(
+        self, kind: Frame, sizes: Mapping[Slot, int], frame: pl.DataFrame, order: pl.Series | None = None
+    ) -> None:
+        """Gives each slot so many of a packed frame's rows, from the top or in this order."""
+        packed, first_row = pack(kind.conform(frame))
+        packed, start = packed if order is None else packed[order], 0
         for slot, size in sizes.items():
             with self.open(_name(kind, slot), "wb") as rows, self.open(_name(kind, slot) + _FIRST_ROW, "wb") as first:
                 packed.slice(start, size).write_ipc_stream(rows)

@@ -21,12 +21,17 @@ def pack(frame: pl.DataFrame) -> tuple[pl.DataFrame, bytes]:
     frame = frame.drop(_where_all(frame, alike, lambda cells: cells.eq_missing(cells.first())))
     floats = [name for name, kind in frame.schema.items() if kind == pl.Float64]
     whole = [name for name in floats if all(value is None or value.is_integer() for value in samples[name])]
-    counts = _where_all(frame, whole, lambda cells: cells.eq_missing(cells.cast(pl.Int16, strict=False)))
-    return frame.with_columns(pl.selectors.by_name(counts).cast(pl.Int16)), first_row
+    counts = _where_all(frame, whole, lambda cells: cells == _in_two_bytes(cells).cast(pl.Float64))
+    return frame.with_columns(_in_two_bytes(pl.selectors.by_name(counts))), first_row
 
 
 def unpack(packed: pl.DataFrame, first_row: bytes) -> pl.DataFrame:
     return packed.select(_unpacking(tuple(packed.columns), first_row))
+
+
+def _in_two_bytes(cells: pl.Expr) -> pl.Expr:
+    """Wrong where a value does not fit. The cast that checks takes three times as long as comparing afterwards."""
+    return cells.cast(pl.Int16, wrap_numerical=True)
 
 
 def _where_all(frame: pl.DataFrame, names: list[str], holds: Callable[[pl.Expr], pl.Expr]) -> list[str]:
