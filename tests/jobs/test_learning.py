@@ -9,8 +9,10 @@ import pytest
 
 from config.errors import SettingsError
 from config.loading import load_settings
+from jobs.learning.responses import STUDY
 from jobs.store.workspace import Workspace
 from jobs.weekly import Options, run_week
+from pipeline.models.response.past_experiment import Study
 from pipeline.policy.selection import CALLED
 from pipeline.simulation import carrier
 
@@ -168,7 +170,10 @@ def test_a_past_experiment_gives_the_response_from_week_one_unless_it_was_not_ra
     )
     business = Business(tmp_path, pl.lit(0.0), history, columns='offer = "group"\nuntreated = ["none"]')
     week = business.run()
+    at_training = Study.read(Workspace(business.settings).required_model().path / STUDY)
+    assert (at_training.unequal_in is None) == randomised
     if randomised:
+        assert week.summary.learning.contest == at_training.response.contest
         assert rates(week).max() > 0.9 and rates(week).min() < 0.2
         assert "draw on a past experiment" in week.summary.learning.note
         assert Workspace(business.settings).required_model().model.churn_rate == pytest.approx(0.15, abs=0.02)
