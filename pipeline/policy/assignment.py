@@ -87,14 +87,15 @@ def _explore(
     keys, at_risk, best = accounts[ACCOUNT].to_numpy(), accounts[AT_RISK].to_numpy(), priorities.max(axis=0)
     learned = [exploration.response.offers[offer.name] for offer in offers]
     errors = np.array([[one.personal_doubt] for one in learned]) * at_risk
-    hopeful = priorities + _HOPEFUL_ERRORS * errors
+    may_be_best = priorities + _HOPEFUL_ERRORS * errors >= best
     # Offers that are as good as the best share the draw. One that only may be the best gets a small part of it.
     is_tied = priorities + _TIED_ERRORS * errors >= best
-    among_paying = (priorities > 0) * np.where(is_tied, 1, exploration.share * (hopeful >= best))
+    among_paying = (priorities > 0) * np.where(is_tied, 1, exploration.share * may_be_best)
     weights = np.where(best > 0, among_paying, priorities > -np.inf)
     shares = weights / np.maximum(weights.sum(axis=0), 1)
     drawn = (shares.cumsum(axis=0) > draw(keys, f"offer {exploration.week}")).argmax(axis=0)
 
+    hopeful = priorities + _HOPEFUL_ERRORS * np.array([[one.doubt] for one in learned]) * at_risk
     at_belief = np.array([[one.belief] for one in learned]) * at_risk - spends
     closeness = _closeness(_at(priorities, drawn), _at(np.maximum(hopeful, at_belief), drawn))
     selection = np.where(best > 0, 1, exploration.weekly_share * closeness)

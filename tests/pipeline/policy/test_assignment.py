@@ -18,8 +18,8 @@ ACCOUNTS = 40_000
         # One standard error of a customer's rate is worth 25.
         ((50, 30, 5), (1 / 2.1, 1 / 2.1, 0.1 / 2.1)),
         ((20, -1, None), (1, 0, 0)),
-        # At a hopeful rate a call keeps 50 more, so a loss of 25 is half way to the threshold.
-        ((-25, -51, None), (0.1 * 0.5 / 2, 0, 0)),
+        # At a hopeful rate a call keeps 30 more, so a loss of 15 is half way to the threshold.
+        ((-15, -31, None), (0.1 * 0.5 / 2, 0, 0)),
         ((None, None, None), (0, 0, 0)),
     ],
 )
