@@ -69,7 +69,7 @@ class Lists:
     @property
     def in_force(self) -> list[Edition]:
         """Agents may have worked through a list that was sent before `--redo` replaced it."""
-        final = self.final
+        final = set(self.final)
         return [edition for edition in self.editions if edition.was_sent or edition in final]
 
     def file(self, edition: Edition) -> Path:
