@@ -10,7 +10,7 @@ from jobs.store.files import write_atomically
 from jobs.store.ledger import ledger_folder, read_frame, write_frame
 from jobs.store.week import WeekFolder
 from jobs.store.workspace import Workspace
-from pipeline.core.columns import ACCOUNT, ID, KEY, OFFER, TEAM
+from pipeline.core.columns import ACCOUNT, DECISION, ID, KEY, OFFER, TEAM
 from pipeline.core.ids import match_keys
 from pipeline.core.record import Record, Stored
 from pipeline.policy.ledger import MATCH, SELECTIONS, conform
@@ -100,7 +100,8 @@ class Lists:
 
 def _selections(week: WeekFolder) -> pl.DataFrame:
     """Format 1 had neither ids nor accounts here."""
-    lines = pl.read_parquet(week.selected, glob=False)
+    wanted = pl.selectors.by_name(ID, KEY, ACCOUNT, DECISION, TEAM, OFFER, require_all=False)
+    lines = pl.scan_parquet(week.selected, glob=False).select(wanted).collect()
     if ID in lines.columns:
         lines = lines.with_columns(pl.Series(MATCH, match_keys(lines[ID], lines[KEY].to_numpy())))
     return lines if ACCOUNT in lines.columns else lines.with_columns(pl.col(KEY).alias(ACCOUNT))

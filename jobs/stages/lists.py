@@ -10,6 +10,7 @@ import polars as pl
 
 from config.errors import SettingsError
 from jobs.stages.run import Run
+from jobs.store.files import flush_files
 from pipeline.core.spreadsheets import write_csv
 from pipeline.core.week_files import WeekFiles
 from pipeline.engine.broadcast import Broadcast
@@ -67,3 +68,5 @@ def _write(job: Job, output: Output, lists: dict[WeekFiles, pl.Expr]) -> None:
         if output.has_workbooks and files.calling_list in short:
             on_notice = notices(job, among).head(WORKBOOK_ROWS)
             write_workbook(short[files.calling_list], files.workbook, output.as_of, on_notice, output.words)
+    # This worker has time to wait for the disk, and publishing then need not.
+    flush_files(files.calling_list for files in lists)

@@ -12,7 +12,7 @@ from jobs.stages.load import Sources
 from jobs.stages.plan import plan_job
 from jobs.stages.remember import check_and_remember
 from jobs.stages.run import Run
-from jobs.store.files import flush_folder
+from jobs.store.files import flush_files
 from jobs.store.workspace import StoredModel
 from jobs.workers.cluster import cluster_executor, shared_spill_store
 from jobs.workers.executors import local_executor
@@ -58,8 +58,9 @@ def score_customers(run: Run, sources: Sources, stored: StoredModel, response: R
         check_content(snapshot.rows, content, _exported_inputs(stored), run.last_snapshot, run.options.accept)
         lists = start_lists(run, job, tally.calls, here)
         gather(job, run.week)
-        flushing = meanwhile.submit(flush_folder, run.week.scores)
         check_and_remember(run, sources, snapshot.rows)
+        # Only now, or saving the ledger would wait for it.
+        flushing = meanwhile.submit(flush_files, list(run.week.path.rglob("*.parquet")))
         run.stopwatch.lap("clean, score and select")
         yield Scored(job, tally, snapshot)
         for writing in (*lists, flushing):

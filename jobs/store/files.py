@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -30,13 +30,13 @@ def write_atomically(path: Path, content: bytes) -> None:
     _flush(path.parent)
 
 
-def flush_folder(folder: Path) -> None:
-    for path in [*folder.rglob("*"), folder]:
+def flush_files(paths: Iterable[Path]) -> None:
+    for path in paths:
         _flush(path)
 
 
 def publish_folder(finished: Path, target: Path, *, keep_earlier_in: Path | None = None) -> None:
-    flush_folder(finished)
+    flush_files([*finished.rglob("*"), finished])
     target.parent.mkdir(parents=True, exist_ok=True)
     if keep_earlier_in and target.exists():
         keep_earlier_in.mkdir(parents=True, exist_ok=True)

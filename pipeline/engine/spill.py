@@ -36,7 +36,8 @@ class SpillStore:
         if kind.is_packed:
             self.put_slices(kind, {slot: frame.height}, frame)
         else:
-            kind.conform(frame).write_ipc(self.address(_name(kind, slot)))
+            with self.open(_name(kind, slot), "wb") as file:
+                kind.conform(frame).write_ipc(file)
 
     def put_slices(
         self, kind: Frame, sizes: Mapping[Slot, int], frame: pl.DataFrame, order: pl.Series | None = None
