@@ -13,18 +13,21 @@ SMALL_FILE_BYTES = 5 << 20
 
 
 def prepare_run(settings: Settings) -> None:
-    prepare_reading(settings, settings.folder / settings.data.snapshots.local_path)
+    if prepare_reading(settings, settings.folder / settings.data.snapshots.local_path):
+        # A third process that imports at the same time would slow this one down, and printing can wait.
+        import jobs.weekly  # noqa: F401
     if settings.machine.workers != 1:
         start_printer()
 
 
-def prepare_reading(settings: Settings, customers: Path) -> None:
-    """It must run before polars is imported."""
+def prepare_reading(settings: Settings, customers: Path) -> bool:
+    """It must run before polars is imported. Returns whether workers are being started."""
     # Events are read by this process alone, which then needs all its threads.
     if not any(table.date for table in settings.data.related.values()):
         one_thread_a_process()
-    if settings.machine.workers != 1 and _may_be_large(customers):
+    if needs_workers := settings.machine.workers != 1 and _may_be_large(customers):
         preload_workers()
+    return needs_workers
 
 
 def _may_be_large(path: Path) -> bool:

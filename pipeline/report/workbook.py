@@ -61,7 +61,7 @@ def _lay_out(book: Any, title: str, rows: pl.DataFrame, frozen: int, words: Tran
         sheet.set_column(place, place, min(width, WIDEST))
         look: dict[str, object] = {"num_format": _number_format(column), "text_wrap": width > WIDEST}
         look |= {"bg_color": "#fdf5e2"} if column.name in TO_FILL else {}
-        look |= {"indent": 1} if column.name == WEEK else {}
+        look |= {"align": "center"} if column.name == WEEK else {}
         sheet.write_blank(1, place, None, book.add_format(_GRID | look))
     # Only Excel makes a row taller by itself when its text wraps.
     sheet.set_row(1, lines * LINE_POINTS)

@@ -86,6 +86,8 @@ def open_parquet(files: Sequence[ParquetPart], fingerprint: str, *, in_bulk: boo
         texts.update(name for name in own if stored[name] in (pl.String, pl.Categorical, pl.Enum))
         most_rows = max(PARTITION_ROWS, BULK_CELLS // max(len(own), 1)) if in_bulk else PARTITION_ROWS
         count = -(-rows // most_rows)
+        # With an even number of partitions, workers finish together.
+        count += count % 2 if len(files) == 1 < count else 0
         cuts = [rows * each // count for each in range(count)] + [rows]
         parts += [replace(file, start=start, rows=end - start) for start, end in pairwise(cuts)]
     parts = parts or [files[0]]
