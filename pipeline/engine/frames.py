@@ -1,6 +1,7 @@
 """The frames that pass between the engine's steps, and their columns."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import polars as pl
 
@@ -49,6 +50,8 @@ class Frame:
     """Whether columns that depend on the model or the settings follow."""
     is_packed: bool = False
     """Whether it is stored as `kernels/packing.py` does it. Such a frame cannot be scanned."""
+    compression: Literal["lz4", "uncompressed"] = "uncompressed"
+    """For a packed frame. It pays only for the largest, which hold text."""
 
     def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Fails if a declared column is missing, and drops any that should not be there."""
@@ -62,9 +65,9 @@ def part_name(folder: str, index: int) -> str:
 
 
 # From scoring.
-FIGURES = Frame("figures", (LINE, ID, RISK, EXPECTED_BILL), has_more=True, is_packed=True)
+FIGURES = Frame("figures", (LINE, ID, RISK, EXPECTED_BILL), has_more=True, is_packed=True, compression="lz4")
 """Every row. What the tally needs follows."""
-DETAILS = Frame("details", (LINE, TEAM, FOLD), has_more=True, is_packed=True)
+DETAILS = Frame("details", (LINE, TEAM, FOLD), has_more=True, is_packed=True, compression="lz4")
 """The rows that may be listed, with their inputs and shown columns. Where there are accounts, any may."""
 DRAWN = Frame("drawn", (LINE, KEY, ACCOUNT, LEFT, FOLD, DRAW), has_more=True)
 """The rows that may be sampled, with their inputs."""

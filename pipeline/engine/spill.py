@@ -47,7 +47,7 @@ class SpillStore:
         packed, start = packed if order is None else packed[order], 0
         for slot, size in sizes.items():
             with self.open(_name(kind, slot), "wb") as rows, self.open(_name(kind, slot) + _FIRST_ROW, "wb") as first:
-                packed.slice(start, size).write_ipc_stream(rows)
+                packed.slice(start, size).write_ipc_stream(rows, compression=kind.compression)
                 first.write(first_row)
             start += size
 
