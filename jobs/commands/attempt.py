@@ -12,6 +12,7 @@ from config.loading import load_settings
 from jobs import logs
 from jobs.delivery.redaction import plain_cause
 from jobs.workers.executors import STOP_SIGNALS
+from jobs.workers.printer import stop_printer
 from jobs.workers.starting import prepare_run
 from jobs.workers.tuning import tune_process
 
@@ -59,6 +60,7 @@ def _run(config: Path, as_of: date, log_choices: tuple[bool, bool], outbox: Conn
         logs.log.error("%s", fault, exc_info=not isinstance(fault, OSError))
         outbox.send(CallsheetError(plain_cause(fault)))
     finally:
-        # Unlike a main process, a child waits for its own children before it shuts their pools down: for ever.
-        for idle in multiprocessing.active_children():
-            idle.kill()
+        # Unlike a main process, a child that exits closes its pools' queues before their workers are told to stop.
+        stop_printer()
+        for worker in multiprocessing.active_children():
+            worker.join()

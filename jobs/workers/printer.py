@@ -17,6 +17,11 @@ def start_printer() -> None:
         _printers[0].submit(_warm_up)
 
 
+def stop_printer() -> None:
+    while _printers:
+        _printers.pop().shutdown()
+
+
 def print_pdf(html: str) -> bytes:
     """In this process, if no printer was started or it has been killed."""
     for printer in _printers:
