@@ -108,3 +108,5 @@ class Scorecard(Record):
     """The mean, at training, of the value that each slope multiplies."""
     risk_bands: dict[str, RiskBands] = {}  # noqa: RUF012
     """Of each input of a churn card that gives reasons. They play no part in the score."""
+    needs: tuple[str, ...] = ()
+    """Of a bill card: where one of these inputs is blank, the expected bill is too rough to hold a bill against."""

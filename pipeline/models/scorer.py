@@ -65,10 +65,14 @@ class Scorer:
 
 
 def _unless_unknown(residual: Floats, usual: Scorecard, columns: Values) -> Floats:
-    """A level that training never saw has no price. A residual against the average level would only mislead."""
+    """A blank, or a level that training never saw, has no price. A residual against the average would only mislead."""
     for name, spread in usual.spreads.items():
         if spread.cuts is None and columns[name].max(initial=0) >= len(spread.shares) - 1:
-            residual[(code_shares(spread) == 0).take(columns[name])] = np.nan
+            has_no_price = code_shares(spread) == 0
+            has_no_price[-1] |= name in usual.needs
+            residual[has_no_price.take(columns[name])] = np.nan
+        elif spread.cuts is not None and name in usual.needs:
+            residual[np.isnan(columns[name])] = np.nan
     return residual
 
 

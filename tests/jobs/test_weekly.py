@@ -170,6 +170,14 @@ def test_an_overcharged_customer_tops_the_bill_review(workspace):
     assert review["difference"].clip(0).sum() == pytest.approx(week.summary.bills.over_total, abs=0.5)
 
 
+def test_a_heavy_user_whose_usage_is_blank_is_not_taken_for_overcharged(workspace):
+    rows = snapshot(workspace).unique("customer_id", maintain_order=True).drop_nulls()
+    export(workspace, rows.with_columns(data_gb=pl.when(pl.col("data_gb").cast(pl.Float64) < 12).then("data_gb")))
+    review = pl.read_csv(run(workspace).path / "bill_review.csv")
+    heavy = rows.filter(pl.col("data_gb").cast(pl.Float64) >= 12)
+    assert heavy.height > 100 and not set(review["customer_id"]) & set(heavy["customer_id"])
+
+
 def test_a_formula_in_a_cell_stays_text_and_a_phone_stays_a_phone(workspace):
     configure(workspace, "[costs]\noffer = 0\n[calling]\ncontrol_share = 0")
     phones = ["=1+1", "+56 9 1234-5678", "-2+cmd|x", "@SUM(A1)"]

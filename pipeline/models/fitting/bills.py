@@ -15,6 +15,7 @@ from pipeline.features.schema import Cleaning
 from pipeline.models.fitting.design import fit_least_squares
 from pipeline.models.fitting.executors import IN_PROCESS, on_one_thread
 from pipeline.models.fitting.folds import FEWEST_FOLDS, deal_folds, score_held, split, thinned
+from pipeline.models.fitting.needed_inputs import with_needed_inputs
 from pipeline.models.fitting.pricing import fit_prices
 from pipeline.models.fitting.tariff import read_tariff
 from pipeline.models.model import BillModel
@@ -61,6 +62,7 @@ def fit_bills(frame: pl.DataFrame, cleaning: Cleaning, kind: str, executor: Exec
             card = full_search.result() if full_search else cards[SEARCHED][0]
         else:
             card = fit_least_squares(frame, inputs, bill)
+    card = with_needed_inputs(card, frame, bill)
     knots, below, above = _interval(held_out[best], actual).T.tolist()
     tariff = read_tariff(card, frame, bill, float(maes[best]))
     model = BillModel(kind=best, card=card, knots=knots, below=below, above=above, tariff=tariff)

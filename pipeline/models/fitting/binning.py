@@ -14,6 +14,8 @@ from pipeline.models.scorecard import Axis, CategoryAxis, Lookup, NumberAxis
 
 _WINDOWS = np.array([0.001, 0.005, *np.linspace(0.015, 0.985, 61), 0.995, 0.999])
 """A number has a cut between each pair of these quantiles, at a round figure, where tariffs and rules put theirs."""
+_WIDEST, _MOST_PARTS = 1 / 16, 4
+"""A window that is wider than this share of the usual range is divided."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,18 @@ def level_axis(column: pl.Series) -> CategoryAxis:
 
 def _cut(column: pl.Series) -> NumberAxis:
     distinct = np.unique(column.drop_nulls().to_numpy())
-    cuts = distinct[:-1].tolist() if len(distinct) <= len(_WINDOWS) else round_cuts(column, _WINDOWS)
+    cuts = distinct[:-1].tolist() if len(distinct) <= len(_WINDOWS) else round_cuts(column, _windows(column))
     return NumberAxis(input=column.name, cuts=cuts)
+
+
+def _windows(column: pl.Series) -> Floats:
+    """Finer where values are sparse, since the line between two kinds of customer often runs through such a gap."""
+    inner = _WINDOWS[2:-2]
+    edges = np.quantile(column.drop_nulls().to_numpy(), inner)
+    widest = _WIDEST * (edges[-1] - edges[0]) or 1.0
+    parts = np.ceil(np.diff(edges) / widest).clip(1, _MOST_PARTS).astype(int)
+    divided = map(np.linspace, inner[:-1], inner[1:], parts + 1)
+    return np.unique(np.concatenate([_WINDOWS, *divided]))
 
 
 def to_lookups(inputs: Sequence[Binned], products: Iterable[Product]) -> list[Lookup]:

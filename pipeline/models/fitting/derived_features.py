@@ -12,6 +12,7 @@ from pipeline.models.bins import slots
 from pipeline.models.fitting.assembly import assemble
 from pipeline.models.fitting.binning import level_axis
 from pipeline.models.fitting.folds import thinned
+from pipeline.models.fitting.needed_inputs import with_needed_inputs
 from pipeline.models.fitting.pricing import fit_prices
 from pipeline.models.fitting.tariff import plan_column
 from pipeline.models.scorecard import Derived, Lookup, Ratio, Residual, Scorecard
@@ -26,7 +27,8 @@ def derived_features(frame: pl.DataFrame, cleaning: Cleaning, prices: Scorecard 
     derived: list[Derived] = []
     if (bill := cleaning.bill) and bill in cleaning.churn_inputs and frame[bill].count() >= _FEWEST_BILLS:
         billed = thinned(frame.filter(frame[bill].is_not_null()), _MOST_BILLS)
-        derived += _bill_residuals(billed, prices or fit_prices(billed, cleaning.bill_inputs, bill), bill)
+        prices = prices or with_needed_inputs(fit_prices(billed, cleaning.bill_inputs, bill), billed, bill)
+        derived += _bill_residuals(billed, prices, bill)
     if (tenure := cleaning.tenure) and tenure in cleaning.churn_inputs:
         unit = tenure_unit(frame[tenure])
         derived += [

@@ -14,6 +14,8 @@ from pipeline.models.scorecard import NumberAxis
 
 _CUT_QUANTILES = np.linspace(0.04, 0.96, 20)
 _LEAST_SHARE = 0.02
+_LEAST_BLANK_SHARE = 0.2
+"""Fewer blanks are gaps in the export, which make a risk less exact and say nothing of the customer."""
 _CHANCE_OF_RISE = 0.35
 _CHANCE_OF_PAIR = 0.35
 _FAVOUR_FOR_RISK = 3
@@ -94,7 +96,8 @@ def _number_shapes(shares: Floats) -> Iterator[tuple[Floats, float]]:
     below = np.cumsum(shares[:-1])
     cuts = np.unique(np.abs(below - known * _CUT_QUANTILES[:, None]).argmin(axis=1))
     sides = [(slots <= cut, (slots > cut) & (slots < slots[-1])) for cut in cuts]
-    sides = [pair for pair in [*sides, (slots == slots[-1], slots < slots[-1])] if _are_large(pair, shares)]
+    sides += [(slots == slots[-1], slots < slots[-1])] if shares[-1] >= _LEAST_BLANK_SHARE else []
+    sides = [pair for pair in sides if _are_large(pair, shares)]
     for pair in sides:
         yield from ((side.astype(np.float64), (1 - _CHANCE_OF_RISE) / 2 / len(sides)) for side in pair)
     if len(sides) > 1:

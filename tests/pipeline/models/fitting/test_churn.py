@@ -5,6 +5,7 @@ import pytest
 from pipeline.core.columns import ID, KEY, LEFT, ROW, WEIGHT
 from pipeline.core.metrics import auc, auc_estimate, calibration_bins
 from pipeline.models.fitting.assembly import assemble, blend
+from pipeline.models.fitting.binning import bin_inputs
 from pipeline.models.fitting.churn import CHURN_STEPS, fit_churn
 from pipeline.models.fitting.derived_features import derived_features
 from pipeline.models.fitting.design import checked, fit_logistic
@@ -202,3 +203,27 @@ def test_derived_features_measure_what_they_say(history_of):
     assert frame["__residual_average"].mean() == pytest.approx(0, abs=0.01)
     assert frame["__residual_expected"].abs().max() < 0.01
     assert frame["__ratio_tickets"].equals(frame["tickets"] / (frame["tenure"] + 1))
+
+
+def test_a_bill_has_no_residual_where_its_usage_is_blank(history_of):
+    rows = customers(0.2, 900).drop_nulls().with_columns(bill=10 + 2 * pl.col("data"))
+    gaps = rows.with_columns(pl.when(pl.int_range(pl.len()) % 25 > 0).then("data"))
+    history, _ = history_of(gaps, {"bill": "bill"})
+    frame = with_derived(derived_features(history.frame, history.cleaning), history.frame)
+    assert frame["data"].has_nulls() and frame["__residual_expected"].is_null().equals(frame["data"].is_null())
+
+
+def test_a_blank_that_means_none_keeps_its_residual(history_of):
+    has_extra = pl.int_range(pl.len()) % 2 == 0
+    rows = customers(0.2, 900).drop_nulls().with_columns(extra=pl.when(has_extra).then(pl.lit("TV")))
+    history, _ = history_of(rows.with_columns(bill=10 + 2 * pl.col("data") + 15 * has_extra), {"bill": "bill"})
+    frame = with_derived(derived_features(history.frame, history.cleaning), history.frame)
+    assert frame["extra"].has_nulls() and frame["__residual_expected"].abs().fill_null(1).max() < 0.01
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_cut_runs_between_two_kinds_of_customer(seed):
+    random = np.random.default_rng(seed)
+    usual, apart = random.uniform(0, 4, 9_100), random.uniform(7, 16, 900)
+    (binned,) = bin_inputs(pl.DataFrame({"fee": np.concatenate([usual, apart])}), ["fee"])
+    assert min((usual > cut).sum() + (apart <= cut).sum() for cut in binned.axis.cuts) <= 20
