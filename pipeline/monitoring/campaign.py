@@ -25,6 +25,7 @@ from pipeline.policy.selection import CALLED
 FEWEST_CONTROL_LEAVERS = 10
 PRECISE = 0.10
 """A save rate is known once its interval reaches no further than this on either side."""
+_ERRORS_WITHOUT_SUPPORT = 3.0
 
 
 def add_week(trial: Trial, lines: pl.DataFrame, as_of: date, control_share: float) -> Trial:
@@ -146,18 +147,30 @@ def is_precise(low: float, high: float) -> bool:
 
 
 def campaign_alert(trial: Trial, currency: str, *, lasting: bool, learning: bool) -> Alert | None:
-    """Starts when the whole interval of the last one or two quarters is a loss, and lasts while the estimate is."""
+    """Starts when the last one or two quarters are a clear loss, and lasts while the estimate is a loss."""
     strata = weighed_strata(trial)
     quarters = list(dict.fromkeys(one.quarter for one in strata))
     for recent in (quarters[-1:], quarters[-2:]):
-        result = measure(pooled(one for one in strata if one.quarter in recent))
+        comparison = pooled(one for one in strata if one.quarter in recent)
+        result = measure(comparison)
         net, rate = result.net, result.save_rate
         if net and net.value >= 0:
             return None
-        if net and rate and (lasting or net.high < 0):
+        if net and rate and (lasting or _is_clear_loss(net, comparison)):
             money = {"net": net.value, "net_low": net.low, "net_high": net.high}
             rates = {"save_rate": rate.value, "low": rate.low, "high": rate.high}
             loss = message("campaign.loss", called=result.called, currency=currency, **money, **rates)
             advice = "campaign.loss_learned" if learning else "campaign.loss_held"
             return alert("campaign_loss", "calls", loss, message(advice, advised=max(rate.value, 0.01)))
     return None
+
+
+def _is_clear_loss(net: Estimate, comparison: Comparison) -> bool:
+    """The few controls are looked at every week, and now and then too few of them leave by chance.
+
+    So they must be further out, unless the called have also left too often for what their own risks foresaw.
+    """
+    called = comparison.called.loss
+    has_support = called.e - called.y < comparison.call_costs + comparison.incentives
+    errors = Z95 if has_support else _ERRORS_WITHOUT_SUPPORT
+    return net.value + errors * (net.high - net.value) / Z95 < 0

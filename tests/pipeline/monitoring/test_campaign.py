@@ -159,3 +159,14 @@ def test_a_trial_of_format_1_gives_its_figures_again_and_carries_on(tmp_path):
     later = measure_campaign(week(trial, np.random.default_rng(0), 1000, 0.3, 0.4, risk=0.3))
     assert [period.start for period in later.periods] == [None, date(2027, 1, 1)]
     assert campaign.low < later.low < 0.4 < later.high < campaign.high
+
+
+@pytest.mark.parametrize(
+    ("called_leavers", "control_leavers", "risk", "alerts"),
+    [(630, 80, 0.5, False), (630, 80, 0.4, True), (630, 70, 0.5, True)],
+    ids=["lucky controls", "the risks agree", "controls far out"],
+)
+def test_lucky_controls_alone_raise_no_alert(called_leavers, control_leavers, risk, alerts):
+    left = np.concatenate([np.arange(1_800) < called_leavers, np.arange(200) < control_leavers])
+    trial = counted(Trial(), np.arange(2_000) >= 1_800, left, 0.1, risk=risk)
+    assert measure_campaign(trial).net_high < 0 and bool(alert_of(trial)) == alerts
