@@ -11,7 +11,7 @@ from pipeline.models.scorer import Scorer
 
 _MOST_BILLS = 5_000
 _USUAL_BLANKS = 0.1
-"""So many blanks may well mean "none", so their own bills are judged. With fewer, known cells are emptied as a trial."""
+"""So many blanks may well mean "none", so their own bills are judged. With fewer, known cells are emptied."""
 _WORSE = 1.1
 _HALF_A_CENT = 0.005
 _OUTLIERS = 0.02

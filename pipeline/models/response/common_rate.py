@@ -25,8 +25,8 @@ from pipeline.models.response.model import OfferResponse
 _RATES = np.linspace(-0.6, 1, 321)
 _CALIBRATIONS = np.exp(0.15 * np.sinh(np.linspace(-2.8, 2.8, 81)))
 """From 0.3 to 3.4, and closest together near 1."""
-_CALIBRATION_DOUBT = 0.15
-"""Among the selected, risks are taken to be right to within this share, 95 times in 100."""
+_CALIBRATION_DOUBT = 0.1
+"""Among the selected, risks from an ample history are taken to be right to within this share, 95 times in 100."""
 _BELIEF_DOUBT = 0.4
 """The same for a starting belief, in points of save rate. It is often no more than a guess."""
 _CHANCE_OF_INFORMED, _INFORMED_DOUBT = 0.25, 0.07
@@ -47,9 +47,12 @@ class _Counts:
 
 
 def common_rates(
-    rows: pl.DataFrame, beliefs: Mapping[str, float], as_of: date, differences: Floats | None = None
+    rows: pl.DataFrame, beliefs: Mapping[str, float], as_of: date, differences: Floats | None = None, caution: float = 1
 ) -> dict[str, OfferResponse]:
-    """`differences` says by how much each row's own save rate lies above its offer's common one."""
+    """`differences` says by how much each row's own save rate lies above its offer's common one.
+
+    `caution` multiplies the doubt about the risks.
+    """
     counts, treated = _counts(rows, as_of), rows[TREATED].to_numpy()
     differences = np.zeros(rows.height) if differences is None else differences
     weeks_ago = (as_of - rows[SELECTED_ON]).dt.total_days().to_numpy() / 7
@@ -60,7 +63,7 @@ def common_rates(
         if at.any()
     }
     log_calibration = (
-        _log_belief(np.log(_CALIBRATIONS), _CALIBRATION_DOUBT)
+        _log_belief(np.log(_CALIBRATIONS), caution * _CALIBRATION_DOUBT)
         + np.log(np.gradient(np.log(_CALIBRATIONS)))
         + counts.leavers[~treated].sum() * np.log(_CALIBRATIONS)
         - counts.expected[~treated].sum() * _CALIBRATIONS

@@ -23,6 +23,8 @@ from pipeline.models.response.terms import Terms
 from pipeline.models.scorecard import Scorecard
 
 _FOLDS = 5
+_HALF_LIFE_DAYS = 4 * 365
+"""Longer than the common rate's: of customers who are no longer called, the old calls are all that is known."""
 _RISK_ERROR_CHANCES = np.array([0.1, 0.04, 0.005])
 _RESPONSE_CHANCES = np.array([0.1, 0.35, 0.2])
 """Of a small, a middling and a large effect. Risks come from far more customers, so their errors are smaller."""
@@ -51,7 +53,8 @@ class Differences:
         mean = self._means[self._arm]
         variance = mean * np.maximum(1 - mean * expected, _LEAST_VARIANCE_SHARE) / expected
         self._outcome = left / expected
-        self._precision = freshness(rows, as_of) / variance / design_effect(rows, left - mean * expected)
+        weights = freshness(rows, as_of, _HALF_LIFE_DAYS)
+        self._precision = weights / variance / design_effect(rows, left - mean * expected)
         self._terms = Terms(rows, inputs, expected)
 
     @property

@@ -35,10 +35,10 @@ def at_most(rows: pl.DataFrame, most: int) -> pl.DataFrame:
     return rows.filter(draw(rows[ACCOUNT].to_numpy(), "response sample") * rows.height < most)
 
 
-def freshness(rows: pl.DataFrame, as_of: date) -> Floats:
+def freshness(rows: pl.DataFrame, as_of: date, half_life_days: int = HALF_LIFE_DAYS) -> Floats:
     """Each row's weight: 1 for a selection made today."""
     age: Floats = (as_of - rows[SELECTED_ON]).dt.total_days().to_numpy()
-    return 0.5 ** (age / HALF_LIFE_DAYS)
+    return 0.5 ** (age / half_life_days)
 
 
 def design_effect(rows: pl.DataFrame, residuals: Floats) -> float:

@@ -18,12 +18,12 @@ from pipeline.models.response.responder import Responder
 _FEWEST_LEAVERS = 100
 """With fewer, not even a large difference between customers would show."""
 _MOST_ROWS = 30_000
-_GAIN_TO_WIN = 4.0
-"""In held-out log likelihood: odds of about 50 to 1. Errors in the risks alone often gain a little."""
+_GAIN_TO_WIN = 5.0
+"""In held-out log likelihood: odds of about 150 to 1. Errors in the risks alone often gain a little."""
 _LEAST_SUPPORT = -4.0
 """The controls may be too few to confirm the differences, but must not speak clearly against them."""
 _AMPLE_LEAVERS, _MOST_CAUTION = 2_000, 2.0
-"""Risks that were learned from fewer leavers have larger errors, so both bars rise with their standard error."""
+"""Risks that were learned from fewer leavers have larger errors, so bars and doubts grow with their standard error."""
 _MORE_LEAVERS = 1.3
 _SOONEST, _LATEST = timedelta(weeks=2), timedelta(weeks=4)
 """The wait between contests: short while the leavers grow by `_MORE_LEAVERS` times, and otherwise long."""
@@ -45,11 +45,11 @@ def learn_response(
     if not rows[TREATED].any():
         return Response.assumed(beliefs)
     fitted = before.for_offers(beliefs) if before and inputs else Response.assumed(beliefs)
+    caution = float(np.clip(math.sqrt(_AMPLE_LEAVERS / max(training_leavers, 1)), 1, _MOST_CAUTION))
     if inputs and _contest_is_due(rows, fitted.contest, as_of):
-        caution = float(np.clip(math.sqrt(_AMPLE_LEAVERS / max(training_leavers, 1)), 1, _MOST_CAUTION))
         fitted = _hold_contest(at_most(rows, _MOST_ROWS), beliefs, inputs, as_of, caution)
     differences, means = _differences(rows, fitted, as_of)
-    offers = common_rates(rows, beliefs, as_of, differences)
+    offers = common_rates(rows, beliefs, as_of, differences, caution)
     for name, mean in means.items():
         offers[name] = _with_card(offers[name], fitted.offers[name], mean)
     return Response(offers=offers, levels=fitted.levels, contest=fitted.contest)
@@ -75,7 +75,7 @@ def _hold_contest(
     differences = Differences(rows, inputs, list(beliefs), as_of)
     held_out, gain = differences.held_out() if differences.are_possible else (np.zeros(rows.height), 0.0)
     won = gain >= _GAIN_TO_WIN * caution and differences.control_support(held_out) > _LEAST_SUPPORT / caution**2
-    rates = common_rates(rows, beliefs, as_of)
+    rates = common_rates(rows, beliefs, as_of, caution=caution)
     common = rows[OFFER].replace_strict({name: one.rate.value for name, one in rates.items()}).to_numpy()
     contest = Contest(
         held_on=as_of,

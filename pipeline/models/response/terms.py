@@ -17,10 +17,10 @@ _LEAST_SHARE = 0.02
 _LEAST_BLANK_SHARE = 0.2
 """Fewer blanks are gaps in the export, which make a risk less exact and say nothing of the customer."""
 _CHANCE_OF_RISE = 0.35
-_CHANCE_OF_PAIR = 0.35
+_CHANCE_OF_PAIR = 0.5
 _FAVOUR_FOR_RISK = 3
 """The risk sums up all the other inputs, so it is likelier than any one of them to matter."""
-_PARENT_INPUTS = 4
+_PARENT_INPUTS = 6
 _CHANCE_OF_REUSE = 0.3
 _SURE = 0.8
 """Less certain effects are not built on, or they would vouch for each other."""
