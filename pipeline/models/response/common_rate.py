@@ -27,7 +27,7 @@ _CALIBRATIONS = np.exp(0.15 * np.sinh(np.linspace(-2.8, 2.8, 81)))
 """From 0.3 to 3.4, and closest together near 1."""
 _CALIBRATION_DOUBT = 0.1
 """Among the selected, risks from an ample history are taken to be right to within this share, 95 times in 100."""
-_BELIEF_DOUBT = 0.4
+_BELIEF_DOUBT = 0.5
 """The same for a starting belief, in points of save rate. It is often no more than a guess."""
 _CHANCE_OF_INFORMED, _INFORMED_DOUBT = 0.25, 0.07
 """Or it comes from experience (a robust mixture prior), and then noise should not move the list away from it."""
@@ -97,7 +97,7 @@ def _counts(rows: pl.DataFrame, as_of: date) -> _Counts:
 def _joint(counts: _Counts, differences: Floats, weeks_ago: Floats, belief: float) -> tuple[Floats, Floats]:
     """For each calibration: the posterior over when the rate changed and what it is now, and the log evidence.
 
-    The last change point stands for no change at all. A changed rate is drawn afresh from the starting belief.
+    The last change point stands for no change at all. Of a changed rate, the starting belief is only a guess.
     """
     since = np.append(_WEEKS_TO_CHANGE[_WEEKS_TO_CHANGE < weeks_ago.max()], np.inf)
     chances = np.diff(since[:-1], prepend=0) * _CHANGES_A_WEEK
@@ -109,12 +109,11 @@ def _joint(counts: _Counts, differences: Floats, weeks_ago: Floats, belief: floa
     )
     mean = _CALIBRATIONS[:, None] * np.maximum(expected * (1 - _RATES) - spared, 1e-3 * expected + 1e-12)
     after = np.cumsum(leavers * np.log(mean) - mean, axis=0)
-    prior = np.logaddexp(
-        np.log(1 - _CHANCE_OF_INFORMED) + _log_belief(_RATES - belief, _BELIEF_DOUBT),
-        np.log(_CHANCE_OF_INFORMED) + _log_belief(_RATES - belief, _INFORMED_DOUBT),
-    )
-    before = _log_sum(after[-1] - after + prior, axis=2)
-    joint = log_chances[:, None, None] + before + after + prior
+    guessed, informed = (_log_belief(_RATES - belief, doubt) for doubt in (_BELIEF_DOUBT, _INFORMED_DOUBT))
+    at_start = np.logaddexp(np.log(1 - _CHANCE_OF_INFORMED) + guessed, np.log(_CHANCE_OF_INFORMED) + informed)
+    before = _log_sum(after[-1] - after + at_start, axis=2)
+    now = np.where(np.isinf(since)[:, None, None], at_start, guessed)
+    joint = log_chances[:, None, None] + before + after + now
     log_evidence = _log_sum(joint, axis=(0, 2))
     given_calibration = np.zeros((len(_WEEKS_TO_CHANGE) + 1, *joint.shape[1:]))
     given_calibration[[*range(len(since) - 1), -1]] = np.exp(joint - log_evidence)

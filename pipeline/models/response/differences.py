@@ -90,11 +90,11 @@ class Differences:
         outcome = controls.centred(controls.outcome)
         return float(controls.precision @ ((outcome - error) ** 2 - outcome**2)) / 2
 
-    def cards(self) -> dict[str, Scorecard]:
-        """For each offer that has differences. Their intercepts are 0."""
+    def cards(self, strength: float) -> dict[str, Scorecard]:
+        """For each offer that has differences, times `strength`. Their intercepts are 0."""
         fit, cards = self._fit(np.ones(self._rows.height, dtype=np.bool_)), {}
         for name, coefficients in zip(self._offers, fit.responses, strict=True):
-            products = list(self._terms.products(fit.parents, coefficients))
+            products = list(self._terms.products(fit.parents, strength * coefficients))
             sizes = np.array([self._size(product) for product in products])
             if kept := [products[at] for at in np.flatnonzero(sizes > _NEGLIGIBLE * sizes.max())]:
                 cards[name] = assemble(self._rows, 0.0, lookups=to_lookups(self._terms.inputs, kept))

@@ -20,6 +20,8 @@ _FEWEST_LEAVERS = 100
 _MOST_ROWS = 30_000
 _GAIN_TO_WIN = 5.0
 """In held-out log likelihood: odds of about 150 to 1. Errors in the risks alone often gain a little."""
+_GAIN_FOR_FULL_EFFECT = 12.0
+"""A card that only just wins may have won by chance, and those whom it drops could not prove it wrong. It is shrunk."""
 _LEAST_SUPPORT = -4.0
 """The controls may be too few to confirm the differences, but must not speak clearly against them."""
 _AMPLE_LEAVERS, _MOST_CAUTION = 2_000, 2.0
@@ -86,7 +88,8 @@ def _hold_contest(
         qini=qini(rows, rows[RISK].to_numpy() * (common + won * held_out)),
     )
     offers = dict(rates)
-    for name, card in differences.cards().items() if won else ():
+    strength = min(gain / (_GAIN_FOR_FULL_EFFECT * caution), 1)
+    for name, card in differences.cards(strength).items() if won else ():
         offers[name] = offers[name].model_copy(update={"card": card, "groups": find_groups(card, rows)})
     read = {name for offer in offers.values() if offer.card for name in offer.card.spreads}
     levels = {name: tuple(kind.categories) for name in sorted(read) if isinstance(kind := rows.schema[name], pl.Enum)}
