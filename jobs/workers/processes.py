@@ -7,7 +7,7 @@ import threading
 from concurrent.futures import Executor, ProcessPoolExecutor
 from typing import Literal
 
-from jobs.workers.tuning import one_thread_a_process
+from jobs.workers.tuning import exit_at_once, one_thread_a_process
 
 
 def process_pool(count: int, start_method: Literal["forkserver", "spawn"]) -> Executor:
@@ -16,6 +16,7 @@ def process_pool(count: int, start_method: Literal["forkserver", "spawn"]) -> Ex
 
 def _start() -> None:
     one_thread_a_process()
+    exit_at_once()
     _follow_parent()
 
 

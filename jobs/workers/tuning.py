@@ -1,5 +1,6 @@
 """Sets the process up for many short steps over a few megabytes. It must run before polars is imported."""
 
+import atexit
 import ctypes
 import gc
 import os
@@ -31,3 +32,8 @@ def tune_process() -> None:
 def one_thread_a_process() -> None:
     """For commands that spread partitions over processes, where polars' own threads would only get in the way."""
     os.environ.setdefault("POLARS_MAX_THREADS", "1")
+
+
+def exit_at_once() -> None:
+    """For a helper process, which has nothing to save. Tidying up would delay whoever reads its output."""
+    atexit.register(os._exit, 0)

@@ -1,5 +1,6 @@
 """Prints a page to a tagged PDF, fetching nothing."""
 
+import ctypes.util
 import os
 import sys
 from contextlib import redirect_stdout
@@ -42,12 +43,18 @@ def _search_homebrew() -> None:
 def load_printer() -> None:
     if sys.platform == "darwin":
         _search_homebrew()
+    search = ctypes.util.find_library
+    if sys.platform == "linux":
+        # WeasyPrint gets to the right names by itself. For each wrong one before, this would start a compiler.
+        ctypes.util.find_library = lambda name: None
     try:
         # Without Pango the import prints a banner of its own.
         with redirect_stdout(StringIO()):
             import weasyprint  # noqa: F401
     except OSError:
         raise PdfUnavailableError(f"The PDF needs the Pango library. Install it with: {pango_command()}") from None
+    finally:
+        ctypes.util.find_library = search
 
 
 def to_pdf(html: str) -> bytes:
