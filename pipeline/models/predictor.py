@@ -68,7 +68,7 @@ class Predictor:
 
     def scorer(self, fold: int) -> Scorer:
         if fold not in self._scorers:
-            self._scorers[fold] = Scorer(self.card(fold))
+            self._scorers[fold] = Scorer(self.card(fold), self._bills.card if self._bills else None)
         return self._scorers[fold]
 
     def card(self, fold: int) -> Scorecard:

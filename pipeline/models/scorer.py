@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from pipeline.core.arrays import Codes, Floats
+from pipeline.core.columns import EXPECTED_BILL
 from pipeline.core.frames import Arrays
 from pipeline.models.bins import array_codes, code_shares
 from pipeline.models.grids import GridMaker
@@ -22,13 +23,15 @@ _MERGED_CELLS = 1 << 16
 
 
 class Scorer:
-    def __init__(self, card: Scorecard) -> None:
+    def __init__(self, card: Scorecard, bill_card: Scorecard | None = None) -> None:
+        """With `bill_card`, rows must bring its score as EXPECTED_BILL, which is then not worked out again."""
         self.card, grid_of = card, GridMaker(card.spreads)
         self.grids = [grid_of(lookup.axes, lookup.values) for lookup in card.lookups]
         self.rates = [grid_of([slope.by], slope.per_unit) if slope.by else None for slope in card.slopes]
         self._sum = GridSums([self.grids], _MERGED_CELLS)
         self._binned = {name for grid in [*self.grids, *self.rates] if grid for name in grid.slots}
-        self._usual = {one.name: Scorer(one.usual) for one in card.derived if isinstance(one, Residual)}
+        residuals = (one for one in card.derived if isinstance(one, Residual))
+        self._usual = {one.name: Scorer(one.usual) for one in residuals if one.usual != bill_card}
 
     def inputs(self, frame: pl.DataFrame) -> pl.DataFrame:
         """With the derived features."""
@@ -59,7 +62,8 @@ class Scorer:
                     ratio = values / (columns[feature.per] + feature.offset)
                 derived[feature.name] = np.where(np.isinf(ratio), np.nan, ratio)
             else:
-                residual = values - self._usual[feature.name].score_values(columns, len(values))
+                usual = self._usual.get(feature.name)
+                residual = values - (usual.score_values(columns, len(values)) if usual else columns[EXPECTED_BILL])
                 derived[feature.name] = _unless_unknown(residual, feature.usual, columns)
         return derived
 

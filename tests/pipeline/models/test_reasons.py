@@ -138,7 +138,7 @@ def test_a_renamed_plan_keeps_its_customers_risks_and_expected_bills(trained, pl
 
 def test_without_a_known_price_a_bill_is_not_taken_to_be_too_high(trained):
     rows = trained.inputs.filter(plan="Unlimited").with_columns(plan=pl.lit(UNSEEN, trained.inputs["plan"].dtype))
-    derived = Predictor(trained.model).scorer(-1).inputs(rows).select("^__residual.*$")
+    derived = Scorer(trained.model.churn).inputs(rows).select("^__residual.*$")
     assert derived.width and derived.null_count().row(0) == (rows.height,) * derived.width
 
 
