@@ -71,8 +71,8 @@ def count_calls(called: pl.DataFrame, contenders: pl.DataFrame) -> CallTally:
     return CallTally(
         listed=CallSums.of(called),
         lines=called.height,
-        by_offer=SumsBy({offer: CallSums.of(lines) for (offer,), lines in called.group_by(OFFER)}),
-        by_team=SumsBy({team: CallSums.of(lines) for (team,), lines in called.group_by(TEAM)}),
+        by_offer=SumsBy(CallSums.by(OFFER, called)),
+        by_team=SumsBy(CallSums.by(TEAM, called)),
         beyond_limits=Counter(dict(beyond.value_counts().iter_rows())),
         explored=int((called[EXPLORED] & called[LEADS] & ~called[CALL_BACK]).sum()),
         call_backs=int((called[CALL_BACK] & called[LEADS]).sum()),

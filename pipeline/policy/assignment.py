@@ -3,7 +3,7 @@
 Every draw comes from the account and the week, so the same inputs give the same list, and its chance is logged.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +19,7 @@ from pipeline.policy.offers import Offer
 SPEND = "__spend"
 """What the account's call and incentive are expected to cost."""
 PRIORITY = "__priority"
-"""The gain, less a charge on spending where the budget is short. Null for an account that no offer is open to."""
+"""The gain, less a charge on spending where the budget is short. Minus infinity where no offer is open."""
 WANTED = "__wanted"
 """Whether the account is worth selecting, for its gain or for what can be learned."""
 _TIED_ERRORS, _HOPEFUL_ERRORS = 1, 2
@@ -49,29 +49,61 @@ def assign_offers(
 
     `charge` is the budget's shadow price: what each unit of money spent here could have gained elsewhere.
     """
-    gains, spends = _table(accounts, offers, "gain"), _table(accounts, offers, "spend")
-    priorities = np.fmax(gains - charge * spends if charge else gains, -np.inf)
-    best = priorities.max(axis=0)
-    chosen, wanted = _best_offers(priorities, best), best > 0
-    chances, forgone = np.ones(len(best)), np.zeros(len(best))
-    if exploration:
-        at = _open_to_chance(accounts, exploration, wanted, has_choice=len(offers) > 1)
-        figures = priorities[:, at], (1 + charge) * spends[:, at]
-        drawn, is_drawn, chance = _explore(accounts.select(ACCOUNT, AT_RISK)[at], offers, exploration, *figures)
-        at = at[is_drawn]
-        chosen[at], wanted[at], chances[at] = drawn[is_drawn], True, chance[is_drawn]
-        forgone[at] = np.maximum(best[at], 0) - priorities[chosen[at], at]
-    return accounts.with_columns(
-        pl.Series(OFFER, [offer.name for offer in offers], pl.Enum([offer.name for offer in offers])).gather(chosen),
-        pl.Series(SAVE_RATE, _at(_table(accounts, offers, "save_rate"), chosen)),
-        pl.Series(SPEND, _at(spends, chosen)),
-        pl.Series(GAIN, _at(gains, chosen), nan_to_null=True),
-        pl.Series(PRIORITY, _at(priorities, chosen)),
-        pl.Series(WANTED, wanted),
-        pl.Series(EXPLORED, forgone > 0),
-        pl.Series(PROBABILITY, chances),
-        pl.Series(FORGONE, forgone),
+    priorities = accounts.select(_priority(offer, charge) for offer in offers)
+    assigned = accounts.with_columns(
+        _best_offer(priorities, offers).alias(OFFER),
+        (priorities.max_horizontal() > 0).alias(WANTED),
+        pl.lit(1.0).alias(PROBABILITY),
+        pl.lit(0.0).alias(FORGONE),
     )
+    if exploration:
+        assigned = _with_draws(assigned, priorities, offers, exploration, charge)
+    return assigned.with_columns(
+        _of_its_offer(offers, lambda offer: pl.col(offer.column("save_rate"))).alias(SAVE_RATE),
+        _of_its_offer(offers, lambda offer: pl.col(offer.column("spend"))).alias(SPEND),
+        _of_its_offer(offers, lambda offer: pl.col(offer.column("gain"))).alias(GAIN),
+        _of_its_offer(offers, lambda offer: pl.lit(priorities[offer.column("gain")])).alias(PRIORITY),
+        (pl.col(FORGONE) > 0).alias(EXPLORED),
+    )
+
+
+def _priority(offer: Offer, charge: float) -> pl.Expr:
+    gain = pl.col(offer.column("gain"))
+    return (gain - charge * pl.col(offer.column("spend")) if charge else gain).fill_null(-np.inf)
+
+
+def _best_offer(priorities: pl.DataFrame, offers: Sequence[Offer]) -> pl.Expr:
+    """The first of equals."""
+    kind, best = pl.Enum([offer.name for offer in offers]), priorities.max_horizontal()
+    chosen = pl.lit(offers[-1].name, kind)
+    for offer in reversed(offers[:-1]):
+        chosen = pl.when(priorities[offer.column("gain")] == best).then(pl.lit(offer.name, kind)).otherwise(chosen)
+    return chosen
+
+
+def _of_its_offer(offers: Sequence[Offer], figure: Callable[[Offer], pl.Expr]) -> pl.Expr:
+    chosen = figure(offers[0])
+    for offer in offers[1:]:
+        chosen = pl.when(pl.col(OFFER) == offer.name).then(figure(offer)).otherwise(chosen)
+    return chosen
+
+
+def _with_draws(
+    assigned: pl.DataFrame, priorities: pl.DataFrame, offers: Sequence[Offer], exploration: Exploration, charge: float
+) -> pl.DataFrame:
+    """Changes OFFER, WANTED, PROBABILITY and FORGONE of the accounts that a draw selects."""
+    at = _open_to_chance(assigned, exploration, assigned[WANTED].to_numpy(), has_choice=len(offers) > 1)
+    ranks = priorities[at].to_numpy().T
+    spends = (1 + charge) * assigned[[offer.column("spend") for offer in offers]][at].to_numpy().T
+    drawn, is_drawn, chance = _explore(assigned[[ACCOUNT, AT_RISK]][at], offers, exploration, ranks, spends)
+    changes = {
+        OFFER: pl.Series([offer.name for offer in offers], dtype=assigned.schema[OFFER])[drawn],
+        WANTED: pl.Series(is_drawn),
+        PROBABILITY: pl.Series(chance),
+        FORGONE: pl.Series(np.maximum(ranks.max(axis=0), 0) - _at(ranks, drawn)),
+    }
+    rows = at[is_drawn]
+    return assigned.with_columns(assigned[name].scatter(rows, new.filter(is_drawn)) for name, new in changes.items())
 
 
 def _open_to_chance(accounts: pl.DataFrame, exploration: Exploration, wanted: Flags, *, has_choice: bool) -> Codes:
@@ -129,21 +161,7 @@ def _closeness(gain: Floats, hopeful_gain: Floats) -> Floats:
     return closeness
 
 
-def _table(accounts: pl.DataFrame, offers: Sequence[Offer], figure: str) -> Floats:
-    """A row for each offer, and a column for each account."""
-    rows = [accounts[offer.column(figure)].to_numpy() for offer in offers]
-    return np.array(rows) if len(rows) > 1 else rows[0][None]
-
-
 def _at(table: Floats, offers: Codes) -> Floats:
-    figures: Floats = table[0] if len(table) == 1 else np.take_along_axis(table, offers[None], axis=0)[0]
+    """`table` has a row for each offer, and a column for each account."""
+    figures: Floats = np.take_along_axis(table, offers[None], axis=0)[0]
     return figures
-
-
-def _best_offers(priorities: Floats, best: Floats) -> Codes:
-    """The first of equals. NumPy's argmax is slow across a few long rows."""
-    chosen, is_open = np.zeros(len(best), np.intp), np.ones(len(best), np.bool_)
-    for of_offer in priorities[:-1]:
-        is_open &= of_offer < best
-        chosen += is_open
-    return chosen

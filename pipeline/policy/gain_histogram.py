@@ -1,13 +1,15 @@
 """Sums over possible calls, from which a list of any length can be forecast."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from pipeline.core.arrays import Floats
 from pipeline.core.columns import GAIN, LOSS, RISK, SAVE_RATE
+from pipeline.core.kernels.distinct import distinct_rows
+from pipeline.core.kernels.product_sums import product_sums
 from pipeline.policy.accounts import LINES
 from pipeline.policy.assignment import SPEND
 from pipeline.policy.forecast import Forecast
@@ -15,6 +17,9 @@ from pipeline.policy.forecast import Forecast
 _DROPPED_BITS = 17
 """What remains of a float32's size is a bin: 64 for each doubling, whatever the currency."""
 _BINS_A_SIDE = 1 << (31 - _DROPPED_BITS)
+_SHARE = "share"
+_PRODUCTS = ((_SHARE,), (RISK,), (RISK, LOSS), (RISK, SAVE_RATE), (RISK, LOSS, SAVE_RATE), (SPEND, _SHARE))
+"""What each figure of CallSums adds up."""
 
 
 class CallSums(NamedTuple):
@@ -29,7 +34,13 @@ class CallSums(NamedTuple):
 
     @classmethod
     def of(cls, lines: pl.DataFrame) -> Self:
-        return cls(*(float(figure.sum()) for figure in _figures(lines)))
+        return cls(*product_sums(_factors(lines), _PRODUCTS).ravel().tolist())
+
+    @classmethod
+    def by(cls, column: str, lines: pl.DataFrame) -> dict[Any, Self]:
+        examples, which = distinct_rows(lines[column])
+        sums = product_sums(_factors(lines), _PRODUCTS, which.to_numpy().astype(np.intp), len(examples))
+        return {name: cls(*own) for name, own in zip(lines[column][examples], sums.T.tolist(), strict=True)}
 
     def __add__(self, other: Self) -> "CallSums":  # type: ignore[override]
         return CallSums(*np.add(self, other).tolist())
@@ -59,7 +70,7 @@ class GainHistogram:
         gains = lines[GAIN].to_numpy()
         sizes = np.abs(gains).astype(np.float32).view(np.int32) >> _DROPPED_BITS
         bins = (_BINS_A_SIDE + np.where(gains > 0, -sizes, sizes)).astype(np.intp)
-        return cls(np.array([np.bincount(bins, figure, 2 * _BINS_A_SIDE) for figure in _figures(lines)], dtype=float))
+        return cls(product_sums(_factors(lines), _PRODUCTS, bins, 2 * _BINS_A_SIDE))
 
     def __add__(self, other: Self) -> "GainHistogram":
         return GainHistogram(self.sums + other.sums)
@@ -74,7 +85,5 @@ class GainHistogram:
         return CallSums(*(float(np.interp(calls, running[0], sums)) for sums in running))
 
 
-def _figures(lines: pl.DataFrame) -> list[Floats]:
-    risk, loss, rate, spend, count = (lines[name].to_numpy() for name in (RISK, LOSS, SAVE_RATE, SPEND, LINES))
-    share, at_risk = 1 / count, risk * loss
-    return [share, risk, at_risk, risk * rate, at_risk * rate, spend * share]
+def _factors(lines: pl.DataFrame) -> pl.DataFrame:
+    return lines.select(RISK, LOSS, SAVE_RATE, SPEND, (1 / pl.col(LINES)).alias(_SHARE))

@@ -56,11 +56,11 @@ class Pricing:
 
     def price_offers(self, scored: pl.DataFrame) -> pl.DataFrame:
         """Adds LOSS and, for each offer, the line's `save_rate`, `cost`, `incentive` and whether it is `eligible`."""
-        inputs, save_rates = self.formulas.inputs(scored), self.responder.save_rates(scored)
+        inputs, own_rates = self.formulas.inputs(scored), self.responder.own_save_rates(scored)
         columns = [amount(self.lost_customer, inputs, LOST_CUSTOMER).alias(LOSS)]
         for offer in self.offers:
             figures = {
-                "save_rate": pl.lit(save_rates[offer.name]),
+                "save_rate": pl.lit(own_rates.get(offer.name, self.responder.response.offers[offer.name].rate.value)),
                 "cost": amount(offer.cost, inputs, offer.setting("cost")),
                 "incentive": amount(offer.incentive, inputs, offer.setting("incentive")),
                 "eligible": condition(offer.eligible, inputs, offer.setting("eligible")),

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from pipeline.core.arrays import Floats
+from pipeline.core.frames import Arrays
 from pipeline.features.schema import UNSEEN
 from pipeline.models.response.model import Response
 from pipeline.models.scorer import Scorer
@@ -19,13 +20,13 @@ class Responder:
 
     def save_rates(self, frame: pl.DataFrame) -> dict[str, Floats]:
         """`frame` is clean and has RISK."""
-        inputs = pl.DataFrame([conformed(frame, name, self._kind(name)) for name in self.columns])
-        return {
-            name: np.clip(self._scorers[name].score(inputs), -1, 1)
-            if offer.card
-            else np.full(frame.height, offer.rate.value)
-            for name, offer in self.response.offers.items()
-        }
+        own, offers = self.own_save_rates(frame), self.response.offers
+        return {name: own[name] if name in own else np.full(frame.height, offers[name].rate.value) for name in offers}
+
+    def own_save_rates(self, frame: pl.DataFrame) -> dict[str, Floats]:
+        """Only for the offers whose rate differs from customer to customer."""
+        inputs = Arrays(pl.DataFrame([conformed(frame, name, self._kind(name)) for name in self.columns]))
+        return {name: one.score_values(inputs, frame.height).clip(-1, 1) for name, one in self._scorers.items()}
 
     def _kind(self, name: str) -> pl.DataType:
         return pl.Enum(self.response.levels[name]) if name in self.response.levels else pl.Float64()
