@@ -15,7 +15,7 @@ from jobs.inputs.customers import customers_for
 from jobs.store.lookup import lines_of_account, spellings
 from jobs.store.week import WeekFolder
 from jobs.store.workspace import Workspace
-from jobs.workers.executors import local_executor
+from jobs.workers.executors import local_workers
 from pipeline.core.columns import ACCOUNT_ID, DECISION, EXPECTED_BILL, FOLD, ID, KEY, RISK
 from pipeline.core.ids import canonical
 from pipeline.core.keys import id_keys
@@ -74,8 +74,8 @@ def _present_rows(predictor: Predictor, settings: Settings, typed: str, as_of: d
     with tempfile.TemporaryDirectory() as scratch:
         table = customers_for(cleaning, settings, Path(scratch), as_of, None)
         cleaner = Cleaner(cleaning, columns, table, texts={ACCOUNT_ID: columns.account} if columns.account else {})
-        with local_executor(len(table.partitions), settings.machine.workers) as executor:
-            workers = Broadcast((cleaner, typed), SpillStore(scratch), executor)
+        with local_workers(len(table.partitions), settings.machine.workers) as executors:
+            workers = Broadcast((cleaner, typed), SpillStore(scratch), executors)
             return table.name, pl.concat(workers.map(_rows_of, table.partitions))
 
 

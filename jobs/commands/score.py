@@ -21,7 +21,7 @@ from jobs.logs import log
 from jobs.store.files import plain_disk_faults
 from jobs.store.ledger import ledger_folder
 from jobs.store.workspace import StoredModel, Workspace
-from jobs.workers.executors import local_executor
+from jobs.workers.executors import local_workers
 from pipeline.core.columns import EXPECTED_BILL, GAIN, ID, LINE, OFFER, RISK, SAVE_RATE
 from pipeline.core.spreadsheets import write_csv
 from pipeline.engine.broadcast import Broadcast
@@ -62,8 +62,8 @@ def score(settings: Settings, file: str, out: Path, sheet: str | None, encoding:
         faults: list[pl.DataFrame] = []
 
         def frames() -> Iterator[pl.DataFrame]:
-            with local_executor(len(table.partitions), settings.machine.workers) as executor:
-                workers = Broadcast(scoring, SpillStore(folder), executor)
+            with local_workers(len(table.partitions), settings.machine.workers) as executors:
+                workers = Broadcast(scoring, SpillStore(folder), executors)
                 # A batch at a time, so that results do not pile up while the file is written.
                 for start in range(0, len(table.partitions), _BATCH):
                     for rows in workers.map(_score_partition, table.partitions[start : start + _BATCH]):

@@ -4,12 +4,11 @@ from concurrent.futures import Executor
 from contextlib import AbstractContextManager, nullcontext
 
 from config.settings import Settings
-from jobs.workers.executors import local_executor, preload_workers
+from jobs.workers.executors import closing_pool, preload_workers
 from jobs.workers.machine import worker_count
+from jobs.workers.processes import process_pool
 from pipeline.models.fitting.executors import IN_PROCESS
 
-_MOST_TASKS = 6
-"""A search for each fold, and one of every row."""
 _MOST_WORKERS = 3
 """Each holds a copy of the training rows."""
 
@@ -23,7 +22,7 @@ def preload_training(settings: Settings) -> None:
 def training_executor(settings: Settings) -> AbstractContextManager[Executor]:
     if not _needs_workers(settings):
         return nullcontext(IN_PROCESS)
-    return local_executor(_MOST_TASKS, min(worker_count(), _MOST_WORKERS))
+    return closing_pool(process_pool(min(worker_count(), _MOST_WORKERS), "forkserver"))
 
 
 def _needs_workers(settings: Settings) -> bool:

@@ -45,8 +45,10 @@ def start_lists(run: Run, job: Job, calls: CallTally, workers: Broadcast[Job]) -
     # Workbooks are most of the work, so where there are many, several workers share the teams that get one.
     shared = [team for team in teams if calls.by_team[team].calls <= WORKBOOK_ROWS < calls.listed.calls]
     shares = filter(None, (shared[first::MOST_TEAM_TASKS] for first in range(MOST_TEAM_TASKS)))
-    whole = workers.submit(partial(_write_whole_list, output), [team for team in teams if team not in shared])
-    return [whole, *(workers.submit(partial(_write_teams, output), share) for share in shares)]
+    tasks = [(_write_whole_list, [team for team in teams if team not in shared])]
+    tasks += [(_write_teams, share) for share in shares]
+    # Place 0 is this process, which has other work.
+    return [workers.submit(partial(write, output), own, place) for place, (write, own) in enumerate(tasks, 1)]
 
 
 def _write_whole_list(output: Output, job: Job, teams: Sequence[str | None]) -> None:

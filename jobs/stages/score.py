@@ -15,7 +15,8 @@ from jobs.stages.run import Run
 from jobs.store.files import flush_files
 from jobs.store.workspace import StoredModel
 from jobs.workers.cluster import cluster_executor, shared_spill_store
-from jobs.workers.executors import local_executor
+from jobs.workers.executors import local_workers
+from jobs.workers.machine import spare_bytes
 from pipeline.core.weeks import week_name
 from pipeline.engine.broadcast import Broadcast
 from pipeline.engine.counts import InputFile, ScoredSnapshot
@@ -40,19 +41,21 @@ class Scored:
 @contextmanager
 def score_customers(run: Run, sources: Sources, stored: StoredModel, response: Response) -> Iterator[Scored]:
     """Writing long lists and flushing the scores take a while, so both go on beside the stages inside the block."""
-    address, table = run.options.cluster, sources.snapshot
+    address, table, settings = run.options.cluster, sources.snapshot, run.settings
     with ExitStack() as stack:
-        local = SpillStore(tempfile.mkdtemp(prefix="spill-", dir=run.scratch))
-        spill = stack.enter_context(shared_spill_store(run.settings, run.scratch)) if address else local
+        shared = stack.enter_context(shared_spill_store(settings, run.scratch)) if address else None
+        executors = stack.enter_context(local_workers(1 if shared else len(table.partitions), settings.machine.workers))
+        room = spare_bytes(len(executors)) // len(executors)
+        local = SpillStore(tempfile.mkdtemp(prefix="spill-", dir=run.scratch), room=room)
+        spill = shared or local
         job = plan_job(run, sources, stored, response, spill)
         meanwhile = stack.enter_context(ThreadPoolExecutor(1))
         if run.options.pages:
             # Now, while this process waits for its workers, and not at the end, when they would be idle.
-            meanwhile.submit(compile_weekly_pages, run.settings)
-        processes = local_executor(1 if address else len(job.partitions), run.settings.machine.workers)
-        here = Broadcast(job, local, stack.enter_context(processes))
+            meanwhile.submit(compile_weekly_pages, settings)
+        here = Broadcast(job, local, executors)
         with cluster_executor(address) if address else nullcontext() as cluster:
-            tally, content = score_and_select(job, Broadcast(job, spill, cluster) if cluster else here)
+            tally, content = score_and_select(job, Broadcast(job, spill, [cluster]) if cluster else here)
         file = InputFile(name=table.name, fingerprint=table.fingerprint, dated=table.dated)
         snapshot = ScoredSnapshot(week=week_name(run.as_of), file=file, content=content, rows=tally.rows.counts)
         check_content(snapshot.rows, content, _exported_inputs(stored), run.last_snapshot, run.options.accept)

@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from multiprocessing import forkserver
 
 from config.errors import CallsheetError
@@ -30,10 +30,17 @@ def preload_workers(*modules: str) -> None:
 
 
 @contextmanager
-def local_executor(partitions: int, workers: int | None = None) -> Iterator[Executor]:
-    workers = min(workers or worker_count(), partitions)
-    is_worth_it = workers > 1 and (_is_preloaded.is_set() or partitions > FEW_PARTITIONS)
-    executor = process_pool(workers, "forkserver") if is_worth_it else ThreadPoolExecutor(1)
+def local_workers(partitions: int, workers: int | None = None) -> Iterator[list[Executor]]:
+    """An executor for each worker, so that a partition can stay with one. The first is a thread of this process."""
+    is_worth_it = _is_preloaded.is_set() or partitions > FEW_PARTITIONS
+    count = min(workers or worker_count(), partitions) if is_worth_it else 1
+    with ExitStack() as stack:
+        executors = [ThreadPoolExecutor(1), *(process_pool(1, "forkserver") for _ in range(count - 1))]
+        yield [stack.enter_context(closing_pool(executor)) for executor in executors]
+
+
+@contextmanager
+def closing_pool(executor: Executor) -> Iterator[Executor]:
     try:
         yield executor
     except BrokenExecutor:

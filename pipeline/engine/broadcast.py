@@ -2,7 +2,7 @@
 
 import hashlib
 import pickle
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from functools import lru_cache
 from typing import Generic, TypeVar, cast
@@ -18,19 +18,19 @@ Result = TypeVar("Result")
 class Broadcast(Generic[Value]):
     """A task carries only the value's address in the spill store, and each worker loads it from there."""
 
-    def __init__(self, value: Value, spill: SpillStore, executor: Executor) -> None:
+    def __init__(self, value: Value, spill: SpillStore, executors: Sequence[Executor]) -> None:
         content = pickle.dumps(value)
-        self._executor, self._spill, self._digest = executor, spill, hashlib.sha256(content).hexdigest()
+        self._executors, self._spill, self._digest = executors, spill, hashlib.sha256(content).hexdigest()
         with spill.open(self._digest, "wb") as file:
             file.write(content)
 
-    def submit(self, step: Callable[[Value, Item], Result], item: Item) -> "Future[Result]":
-        """Starts `step(value, item)`."""
-        return self._executor.submit(_apply, step, self._spill, self._digest, item)
+    def submit(self, step: Callable[[Value, Item], Result], item: Item, place: int) -> "Future[Result]":
+        """Starts `step(value, item)`. The executors take the places in turn, so one place always has the same one."""
+        return self._executors[place % len(self._executors)].submit(_apply, step, self._spill, self._digest, item)
 
     def map(self, step: Callable[[Value, Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Starts the step for every item, and yields the results in order."""
-        futures = [self.submit(step, item) for item in items][::-1]
+        futures = [self.submit(step, item, place) for place, item in enumerate(items)][::-1]
         while futures:
             yield futures.pop().result()
 

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import accumulate
 
+import numpy as np
 import polars as pl
 
+from pipeline.core.arrays import Keys
 from pipeline.core.columns import ID, KEY, LINE
 from pipeline.core.kernels.collisions import colliding_rows
 from pipeline.engine.broadcast import Broadcast
-from pipeline.engine.frames import COLLIDING_IDS, COLLISIONS, FIGURES, KEYS, PARTITION, POSITION, REPEATS
+from pipeline.engine.frames import FIGURES, KEYS, PARTITION, REPEATS
 from pipeline.engine.job import Job
 
 BUCKET_ROWS = 8_000_000
@@ -20,22 +22,24 @@ def find_repeats(job: Job, workers: Broadcast[Job], sizes: Sequence[int]) -> Non
     """Spills REPEATS: all but each customer's last row. `sizes` has the number of rows of each partition."""
     starts = list(accumulate(sizes, initial=0))
     buckets = range(starts[-1] // BUCKET_ROWS + 1)
-    list(workers.map(partial(_find_hash_collisions, starts[-1], len(buckets)), buckets))
-    list(workers.map(partial(_look_up_ids, starts, buckets), job.indexes))
+    collisions = workers.map(partial(_find_hash_collisions, starts[-1], len(buckets)), buckets)
+    positions = np.sort(np.concatenate(list(collisions)))
+    own = np.split(positions, np.searchsorted(positions, starts[1:-1]))
+    found = workers.map(_look_up_ids, [(index, own[index] - starts[index]) for index in job.indexes])
     # The ids themselves have the last word, so two whose hashes collide stay two customers.
-    repeats = job.spill.scan(COLLIDING_IDS, job.indexes).collect().filter(~pl.col(ID).is_last_distinct())
+    repeats = pl.concat(found).filter(~pl.col(ID).is_last_distinct())
     by_partition = repeats.partition_by(PARTITION, as_dict=True)
     for index in job.indexes:
         job.spill.put(REPEATS, index, by_partition.get((index,), repeats.clear()))
 
 
-def _find_hash_collisions(rows: int, buckets: int, job: Job, bucket: int) -> None:
+def _find_hash_collisions(rows: int, buckets: int, job: Job, bucket: int) -> Keys:
     keys = (job.spill.get(KEYS, index)[KEY].to_numpy() for index in job.indexes)
-    job.spill.put(COLLISIONS, bucket, pl.DataFrame({POSITION: colliding_rows(keys, rows, bucket, buckets)}))
+    return colliding_rows(keys, rows, bucket, buckets)
 
 
-def _look_up_ids(starts: Sequence[int], buckets: range, job: Job, index: int) -> None:
-    inside = pl.col(POSITION).is_between(starts[index], starts[index + 1], closed="left")
-    rows = job.spill.scan(COLLISIONS, buckets).filter(inside).collect()[POSITION].sort() - starts[index]
+def _look_up_ids(job: Job, wanted: tuple[int, Keys]) -> pl.DataFrame:
+    index, rows = wanted
+    job.spill.discard(KEYS, index)
     ids = job.spill.get(FIGURES, index)[[ID, LINE]][rows]
-    job.spill.put(COLLIDING_IDS, index, ids.cast({LINE: pl.Int64}).with_columns(pl.lit(index).alias(PARTITION)))
+    return ids.cast({LINE: pl.Int64}).with_columns(pl.lit(index).alias(PARTITION))

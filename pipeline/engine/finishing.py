@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from pipeline.core.columns import (
@@ -32,7 +33,8 @@ from pipeline.engine.counting import (
     count_rows,
     count_segments,
 )
-from pipeline.engine.deciding import current_rows, take_verdicts
+from pipeline.engine.deciding import take_verdicts, without
+from pipeline.engine.details import take_details
 from pipeline.engine.frames import DRAW, ORDER, part_name
 from pipeline.engine.job import Job
 from pipeline.engine.scoring import FRESH_OUTCOME
@@ -63,18 +65,20 @@ class Overall:
 
 
 def finish_partition(overall: Overall, job: Job, index: int) -> Tally:
-    def take_current(kind: frames.Frame) -> pl.DataFrame:
-        return current_rows(job, index, job.spill.take(kind, index))
-
     spill, model = job.spill, job.predictor.model
-    verdicts, contenders = take_verdicts(job, index)
+    repeats = spill.get(frames.REPEATS, index)
+
+    def take_current(kind: frames.Frame) -> pl.DataFrame:
+        return without(repeats[LINE], spill.take(kind, index))
+
+    verdicts, contenders = take_verdicts(job, index, repeats[LINE])
     if overall.limits:
         contenders = within_limits(contenders, job.policy, overall.limits)
         verdicts = _updated(verdicts, contenders[[LINE, DECISION, *(_REPRICED if overall.limits.charge else ())]])
     team = pl.col(TEAM).replace(overall.team_spellings) if overall.team_spellings else pl.col(TEAM)
     contenders = contenders.with_columns(team)
-    figures = take_current(frames.FIGURES).hstack(verdicts.drop(LINE))
-    details, repeats = spill.take(frames.DETAILS, index), spill.get(frames.REPEATS, index)
+    figures = verdicts.hstack(take_current(frames.FIGURES).drop(LINE))
+    details = take_details(job, index, figures)
     faults = spill.take(frames.FAULTS, index).filter(~pl.col(LINE).is_in(repeats[LINE].implode()))
     odd_bills = take_current(frames.ODD_BILLS) if model.bills else None
 
@@ -101,7 +105,8 @@ def finish_partition(overall: Overall, job: Job, index: int) -> Tally:
 
 def _joined(some: pl.DataFrame, every: pl.DataFrame) -> pl.DataFrame:
     """Adds the columns that only `every` has. It holds all of these lines, in their order."""
-    return some.hstack(every.drop(some.columns, strict=False)[every[LINE].search_sorted(some[LINE])])
+    rows = np.searchsorted(every[LINE].to_numpy(), some[LINE].cast(every.schema[LINE]).to_numpy())
+    return pl.concat([some, every.drop(some.columns, strict=False)[rows]], how="horizontal")
 
 
 def _updated(every: pl.DataFrame, some: pl.DataFrame) -> pl.DataFrame:
@@ -127,13 +132,9 @@ def _rejected(file: str, faults: pl.DataFrame, repeats: pl.DataFrame) -> pl.Data
     return both.with_columns(file=pl.lit(file), line=LINE, customer_id=ID)
 
 
-def _inputs(job: Job) -> list[str]:
-    return [column.name for column in job.predictor.model.cleaning.columns]
-
-
 def _spill_samples(overall: Overall, job: Job, index: int, drawn: pl.DataFrame, faults: pl.DataFrame) -> None:
     drawn = drawn.with_columns((pl.col(FOLD) != UNSEEN_FOLD).alias(SEEN))
-    columns = [*frames.SAMPLE.columns, *_inputs(job)]
+    columns = [*frames.SAMPLE.columns, *job.inputs]
     job.spill.put(frames.SAMPLE, index, drawn.filter(pl.col(DRAW) < overall.sample_below)[columns])
     job.spill.put(frames.LABELLED, index, drawn.filter(FRESH_OUTCOME, pl.col(DRAW) < overall.labelled_below)[columns])
     job.spill.put(
@@ -145,7 +146,7 @@ def _spill_selections(overall: Overall, job: Job, index: int, selected: pl.DataF
     log = logged(selected, job.policy.pricing.offers)
     is_drawn = draw(log[ACCOUNT].to_numpy(), "assignments") < overall.assigned_below
     job.spill.put(frames.SELECTIONS, index, log)
-    job.spill.put(frames.ASSIGNMENTS, index, log[[*frames.ASSIGNMENTS.columns, *_inputs(job)]].filter(is_drawn))
+    job.spill.put(frames.ASSIGNMENTS, index, log[[*frames.ASSIGNMENTS.columns, *job.inputs]].filter(is_drawn))
 
 
 def _spill_calls(job: Job, index: int, calls: pl.DataFrame) -> Counter[Heading]:

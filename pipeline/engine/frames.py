@@ -38,8 +38,6 @@ DRAW = "__draw"
 ORDER = "__order"
 """The list is sorted by this, highest first."""
 PARTITION = "__partition"
-POSITION = "__position"
-"""A row's number in the whole snapshot."""
 
 
 @dataclass(frozen=True)
@@ -68,19 +66,17 @@ def part_name(folder: str, index: int) -> str:
 FIGURES = Frame("figures", (LINE, ID, RISK, EXPECTED_BILL), has_more=True, is_packed=True, compression="lz4")
 """Every row. What the tally needs follows."""
 DETAILS = Frame("details", (LINE, TEAM, FOLD), has_more=True, is_packed=True, compression="lz4")
-"""The rows that may be listed, with their inputs and shown columns. Where there are accounts, any may."""
+"""Where there are no accounts: the rows that may be listed, with their inputs and shown columns."""
 DRAWN = Frame("drawn", (LINE, KEY, ACCOUNT, LEFT, FOLD, DRAW), has_more=True)
 """The rows that may be sampled, with their inputs."""
-KEYS = Frame("keys", (KEY,), is_packed=True)
+KEYS = Frame("keys", (KEY,))
 FAULTS = Frame("faults", (LINE, ID, "column", "value", "cause"))
 ODD_BILLS = Frame("odd_bills", (LINE, "customer_id", "bill", "expected_bill", "bill_low", "bill_high", "difference"))
 ACCOUNT_LINES = Frame("account_lines", (LINE, ACCOUNT), has_more=True, is_packed=True)
 """Where there are accounts: every row, in its account's bucket, with what each offer would cost and keep."""
 
 # From deduplication.
-COLLISIONS = Frame("collisions", (POSITION,))
-COLLIDING_IDS = Frame("colliding_ids", (PARTITION, LINE, ID))
-REPEATS = Frame("repeats", (LINE, ID), is_packed=True)
+REPEATS = Frame("repeats", (LINE, ID))
 
 # From deciding, before any limit.
 VERDICTS = Frame(

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
+from pipeline.core.columns import LINE
+from pipeline.engine.frames import REPEATS
 from pipeline.engine.spill import SpillStore
 from pipeline.features.cleaning import Cleaner
 from pipeline.models.predictor import Predictor
@@ -40,9 +43,18 @@ class Job:
         return range(len(self.partitions))
 
     @property
+    def inputs(self) -> list[str]:
+        return [column.name for column in self.predictor.model.cleaning.columns]
+
+    @property
     def buckets(self) -> range:
         """Accounts are valued a bucket at a time, which bounds memory."""
         return range(len(self.partitions) // PARTITIONS_A_BUCKET + 1 if self.policy.has_accounts else 1)
+
+    @cached_property
+    def repeated_lines(self) -> list[pl.Series]:
+        """Of each partition, once deduplication is done. Every bucket needs them all, so a worker reads them once."""
+        return [self.spill.get(REPEATS, index)[LINE] for index in self.indexes]
 
     def slots(self, index: int) -> list[tuple[int, int]]:
         return [(index, bucket) for bucket in self.buckets]

@@ -15,7 +15,8 @@ def odd_bills(bills: BillModel, predicted: pl.DataFrame, column: str) -> pl.Data
     is_priced = (predicted[name].is_not_null() for name in bills.card.needs if predicted[name].has_nulls())
     # A bill within even the interval's narrowest reach needs no interval worked out.
     may_be_far = difference.abs() > 2 * min(*bills.above, *bills.below)
-    rows = rows.with_columns(difference=bill - expected).filter(may_be_far, *is_priced)
+    rows = rows.with_columns(difference=bill - expected)
+    rows = rows[rows.select(pl.all_horizontal(may_be_far, *is_priced).arg_true()).to_series()]
     lows, highs = bills.interval(rows["expected_bill"].to_numpy())
     is_far = (difference > 2 * (high - expected)) | (difference < 2 * (low - expected))
     return rows.with_columns(bill_low=lows, bill_high=highs).filter(is_far, difference.abs() > expected.abs() / 100)

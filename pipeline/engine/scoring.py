@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from pipeline.core.arrays import Flags, Floats
-from pipeline.core.columns import ACCOUNT, DECISION, EXPECTED_BILL, FOLD, ID, KEY, LEFT, LINE, RISK, ROW, TEAM
+from pipeline.core.columns import ACCOUNT, EXPECTED_BILL, FOLD, ID, KEY, LEFT, LINE, RISK, ROW, TEAM
 from pipeline.core.keys import draw
 from pipeline.engine import frames
 from pipeline.engine.counts import SAMPLE_SIZE
 from pipeline.engine.deciding import decide_single_lines, shuffle_by_account
+from pipeline.engine.details import hold_details
 from pipeline.engine.frames import DRAW, part_name
 from pipeline.engine.job import Job
 from pipeline.engine.odd_bills import odd_bills
@@ -55,25 +56,21 @@ def score_partition(job: Job, index: int) -> ScoredPartition:
     labelled: Flags = frame.select(FRESH_OUTCOME).to_series().to_numpy()
     sample_below, labelled_below, selected = _sampling_rate(draws, quota), _sampling_rate(draws[labelled], quota), 0
 
-    inputs = [column.name for column in model.cleaning.columns]
     is_drawn = (draws < sample_below) | (labelled & (draws < labelled_below))
-    drawn = frame.with_columns(pl.Series(DRAW, draws))[[*frames.DRAWN.columns, *inputs]]
-    job.spill.put(frames.DRAWN, index, drawn[np.flatnonzero(is_drawn)])
-    details = frame[list(dict.fromkeys([*frames.DETAILS.columns, *inputs, *job.layout.shown]))]
+    drawn = frame.with_columns(pl.Series(DRAW, draws))[[*frames.DRAWN.columns, *job.inputs]]
+    job.spill.hold(frames.DRAWN, index, drawn[np.flatnonzero(is_drawn)])
     if job.policy.has_accounts:
         shuffle_by_account(job, index, frame)
         frame[[KEY, ACCOUNT]].write_parquet(job.spill.address(part_name("accounts", index)), compression="uncompressed")
     else:
         decided = decide_single_lines(job, index, frame)
-        is_selected = decided.select(SELECTED).to_series()
-        details = details[(is_selected | (decided[DECISION] == "on_notice")).arg_true()]
-        selected = int(is_selected.sum())
-    job.spill.put(frames.DETAILS, index, details)
-    job.spill.put(frames.FIGURES, index, _figures(frame, model))
-    job.spill.put(frames.FAULTS, index, _named(rows.faults, frame))
+        hold_details(job, index, frame, decided)
+        selected = decided.select(SELECTED.sum()).item()
+    job.spill.hold(frames.FIGURES, index, _figures(frame, model))
+    job.spill.hold(frames.FAULTS, index, _named(rows.faults, frame))
     job.spill.put(frames.KEYS, index, frame)
     if model.bills and model.cleaning.bill:
-        job.spill.put(frames.ODD_BILLS, index, odd_bills(model.bills, frame, model.cleaning.bill))
+        job.spill.hold(frames.ODD_BILLS, index, odd_bills(model.bills, frame, model.cleaning.bill))
     teams = rows.frame[TEAM].drop_nulls().value_counts().rows() if job.layout.has_teams and not job.policy.teams else []
     return ScoredPartition(frame.height, selected, _content(frame), sample_below, labelled_below, Counter(dict(teams)))
 

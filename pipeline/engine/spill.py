@@ -1,14 +1,14 @@
-"""Where the steps of a run leave their working files: a folder or bucket that every worker can reach."""
+"""Where the steps of a run leave their frames: a folder or bucket that every worker can reach, or a worker's memory."""
 
 import shutil
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, cast
 
 import polars as pl
 
-from pipeline.core.kernels.packing import pack, unpack
+from pipeline.core.kernels.packing import bytes_held, pack, unpack
 from pipeline.engine.frames import Frame
 
 _FIRST_ROW = ".first"
@@ -17,10 +17,19 @@ Slot = int | tuple[int, int]
 
 
 @dataclass(frozen=True)
+class _Held:
+    frame: pl.DataFrame
+    size: int
+
+
+@dataclass(frozen=True)
 class SpillStore:
     root: str
     steps_may_repeat: bool = False
     """On a cluster a step is done again if its worker dies, so nothing that it reads may be deleted."""
+    room: int = 0
+    """The bytes that each worker may hold in memory. It must be 0 unless every partition stays with one worker."""
+    _held: dict[str, _Held] = field(default_factory=dict, compare=False)
 
     def address(self, name: str) -> str:
         return f"{self.root}/{name}"
@@ -39,6 +48,15 @@ class SpillStore:
             with self.open(_name(kind, slot), "wb") as file:
                 kind.conform(frame).write_ipc(file)
 
+    def hold(self, kind: Frame, slot: Slot, frame: pl.DataFrame) -> None:
+        """Like `put`, for a frame that only the same partition's later steps read."""
+        frame = kind.conform(frame)
+        size = bytes_held(frame)
+        if size + sum(held.size for held in self._held.values()) < self.room:
+            self._held[_name(kind, slot)] = _Held(frame, size)
+        else:
+            self.put(kind, slot, frame)
+
     def put_slices(
         self, kind: Frame, sizes: Mapping[Slot, int], frame: pl.DataFrame, order: pl.Series | None = None
     ) -> None:
@@ -56,17 +74,23 @@ class SpillStore:
         return pl.scan_ipc([self.address(_name(kind, slot)) for slot in slots], glob=False)
 
     def get(self, kind: Frame, slot: Slot) -> pl.DataFrame:
+        if held := self._held.get(_name(kind, slot)):
+            return held.frame
         if not kind.is_packed:
-            return self.scan(kind, [slot]).collect()
+            with self.open(_name(kind, slot), "rb") as file:
+                return pl.read_ipc(file)
         with self.open(_name(kind, slot), "rb") as rows, self.open(_name(kind, slot) + _FIRST_ROW, "rb") as first:
             return unpack(pl.read_ipc_stream(rows), first.read())
 
     def take(self, kind: Frame, slot: Slot) -> pl.DataFrame:
         """Gets a frame for the last time."""
         frame = self.get(kind, slot)
-        if not self.steps_may_repeat:
-            Path(self.address(_name(kind, slot))).unlink()
+        self.discard(kind, slot)
         return frame
+
+    def discard(self, kind: Frame, slot: Slot) -> None:
+        if not self._held.pop(_name(kind, slot), None) and not self.steps_may_repeat:
+            Path(self.address(_name(kind, slot))).unlink()
 
     def hand_over(self, name: str, target: Path) -> None:
         """Moves a finished file into the week's folder."""

@@ -8,6 +8,7 @@ from config.columns import Columns
 from config.errors import InputError
 from pipeline.core.columns import ID, KEY, LEFT, LINE, NOTICE, STARTED
 from pipeline.core.ids import ROUNDED, are_plain
+from pipeline.core.kernels.lines import is_not_among
 from pipeline.core.keys import id_keys
 from pipeline.features.cells import Faults, as_text, clean_category, clean_number, per_value
 from pipeline.features.date_columns import DateColumns
@@ -69,13 +70,14 @@ class Cleaner:
     def has_ids(self) -> bool:
         return self._id is not None
 
-    def clean(self, partition: Partition) -> Rows:
+    def clean(self, partition: Partition, only_lines: pl.Series | None = None) -> Rows:
         """The clean frame, duplicates still in, and what was set aside."""
         read = self._read(partition)
         row_faults = Faults(read.frame[LINE])
         ids = clean_ids(read.frame[self._id], row_faults) if self._id else self._row_numbers(read.frame, partition)
         raw = read.frame.with_columns(ids.alias(ID))
         raw = raw.drop_nulls(ID) if ids.null_count() else raw
+        raw = raw if only_lines is None else raw.filter(pl.Series(~is_not_among(raw[LINE], only_lines)))
 
         faults = Faults(raw[LINE])
         frame = raw.select(LINE, ID).with_columns(pl.Series(KEY, id_keys(raw[ID])), self._outcomes(raw, faults))

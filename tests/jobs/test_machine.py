@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.workers.machine import worker_count
+from jobs.workers.machine import spare_bytes, worker_count
 
 V2, V1 = "0::/jobs/callsheet\n", "4:cpu,cpuacct:/docker/abc\n3:memory:/docker/abc\n"
 
@@ -27,3 +27,11 @@ def test_a_container_on_a_large_host_gets_the_workers_that_its_limits_allow(
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert worker_count(tmp_path) == workers
+
+
+@pytest.mark.parametrize(("limit", "spare"), [("max", 600_000_000), ("1300000000", 100_000_000), ("300000000", 0)])
+def test_workers_hold_no_more_than_the_container_has_to_spare(limit, spare, tmp_path):
+    for name, text in {"proc/self/cgroup": V2, "sys/fs/cgroup/memory.max": limit}.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    assert spare_bytes(2, tmp_path) == spare

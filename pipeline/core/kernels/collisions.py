@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pipeline.core.arrays import Keys
+from pipeline.core.arrays import Keys, blocks
 
 
 def colliding_rows(parts: Iterable[Keys], rows: int, bucket: int, buckets: int) -> Keys:
@@ -14,13 +14,17 @@ def colliding_rows(parts: Iterable[Keys], rows: int, bucket: int, buckets: int) 
     """
     width, row_bits = (1 << 64) // buckets + 1, np.uint64((1 << rows.bit_length()) - 1)
     lowest, highest = np.uint64(bucket * width), np.uint64(min((bucket + 1) * width, 1 << 64) - 1)
-    numbered, start = [], 0
+    # Only the part that is written to takes up memory.
+    numbered, start, count = np.empty(rows, dtype=np.uint64), 0, 0
     for keys in parts:
         inside = np.flatnonzero((keys >= lowest) & (keys <= highest))
         # With the row's number in place of its last bits, sorting both pairs the keys and says where they are.
-        numbered.append(keys.take(inside) & ~row_bits | (inside + start).view(np.uint64))
-        start += len(keys)
-    ordered = np.concatenate(numbered)
+        numbered[count : count + len(inside)] = keys.take(inside) & ~row_bits | (inside + start).view(np.uint64)
+        start, count = start + len(keys), count + len(inside)
+    ordered, collides = numbered[:count], np.zeros(count, dtype=np.bool_)
     ordered.sort()
-    pairs = np.flatnonzero(ordered[:-1] ^ ordered[1:] <= row_bits)
-    return np.unique(ordered[np.concatenate([pairs, pairs + 1])] & row_bits)
+    for block in blocks(max(count - 1, 0)):
+        is_pair = ordered[:-1][block] ^ ordered[1:][block] <= row_bits
+        collides[:-1][block] |= is_pair
+        collides[1:][block] |= is_pair
+    return ordered[collides] & row_bits

@@ -29,6 +29,13 @@ def unpack(packed: pl.DataFrame, first_row: bytes) -> pl.DataFrame:
     return packed.select(_unpacking(tuple(packed.columns), first_row))
 
 
+def bytes_held(frame: pl.DataFrame) -> int:
+    """polars counts only the letters of text. A cell takes 16 bytes, which hold up to 12 letters."""
+    texts = [int(column.estimated_size()) for column in frame.select(pl.selectors.string())]
+    inside_cells = sum(letters for letters in texts if letters <= 12 * frame.height)
+    return int(frame.estimated_size()) + 16 * frame.height * len(texts) - inside_cells
+
+
 def _in_two_bytes(cells: pl.Expr) -> pl.Expr:
     """Wrong where a value does not fit. The cast that checks takes three times as long as comparing afterwards."""
     return cells.cast(pl.Int16, wrap_numerical=True)

@@ -24,3 +24,14 @@ def test_a_packed_frame_comes_back_as_it_was(tmp_path_factory, rows):
     )
     spill.put(kind, 0, frame)
     assert_frame_equal(spill.take(kind, 0), frame)
+
+
+def test_frames_are_held_while_there_is_room_and_written_after_that(tmp_path):
+    kind, spill = Frame("lines", ("line",), is_packed=True), SpillStore(str(tmp_path), room=20_000)
+    parts = [pl.DataFrame({"line": range(first, first + 1_000)}) for first in range(4)]
+    for slot, part in enumerate(parts):
+        spill.hold(kind, slot, part)
+    assert sorted(path.name for path in tmp_path.glob("*.arrow")) == ["lines-2.arrow", "lines-3.arrow"]
+    assert all(spill.take(kind, slot).equals(part) for slot, part in enumerate(parts))
+    spill.hold(kind, 4, parts[0])
+    assert not list(tmp_path.glob("*.arrow"))
