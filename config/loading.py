@@ -23,11 +23,15 @@ _SLIPS = {
     r"^[^\"'\[{]*=\s*[^\s\"'\[{]": "Text goes in double quotes, and true and false in lower case.",
 }
 """What people type by mistake, as a pattern of the faulty line."""
+_MOST_KEY_PARTS = 50
+"""The parser's work grows with the square of a key's parts."""
+_KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 
 
 def load_settings(file: Path) -> Settings:
     try:
         text = file.read_text(encoding="utf-8-sig")
+        _check_keys(text, file)
         written = tomllib.loads(text)
     except FileNotFoundError:
         raise SettingsError(f"{file} does not exist. Write it with `callsheet init FILE`, or pass --config.") from None
@@ -64,6 +68,12 @@ def sections_in(annotation: object) -> Iterator[type[Section]]:
         yield annotation
     for argument in get_args(annotation):
         yield from sections_in(argument)
+
+
+def _check_keys(text: str, file: Path) -> None:
+    if found := re.search(f"(?:{_KEY_PART}){{{_MOST_KEY_PARTS}}}", text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise SettingsError(f"{file}: line {line} has a key of over {_MOST_KEY_PARTS} parts, which is the limit.")
 
 
 def _likely_slip(text: str, fault: str) -> str:

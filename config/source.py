@@ -7,6 +7,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_serializer, m
 
 from config.section import Section
 
+_LONGEST_PATH = 1_000
+"""Without a URL's query, where a signature may take thousands of characters."""
+
 
 def _known_encoding(name: str) -> str:
     try:
@@ -17,6 +20,8 @@ def _known_encoding(name: str) -> str:
 
 
 def _usable_path(path: str) -> str:
+    if len(path.partition("?")[0] if "://" in path else path) > _LONGEST_PATH:
+        raise ValueError(f"has over {_LONGEST_PATH:,} characters, which is the limit for a path")
     if re.match(r"(?i)s3://[^/]*[:@]|(?!.*://).*\b(password|pwd)\s*=", path):
         raise ValueError("give a URL with no secret in it; PGPASSWORD and the AWS_ variables hold those")
     if "\0" in path:

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -40,6 +41,16 @@ def reference():
     if not folder:
         pytest.skip("CALLSHEET_REFERENCE_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture
+def deadline():
+    """Fails a test that takes ten seconds of processor time, which other work on the machine does not use up."""
+    before = signal.signal(signal.SIGPROF, lambda *_: pytest.fail("It took too long."))
+    signal.setitimer(signal.ITIMER_PROF, 10)
+    yield
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    signal.signal(signal.SIGPROF, before)
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import glob
 import importlib
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -32,6 +33,8 @@ class Disk:
         return [file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()]
 
     def matches(self, pattern: str) -> list[str]:
+        # Each repeat of `**/` would search every folder again, for the same files.
+        pattern = re.sub(r"(?<![^/])(\*\*/)+", "**/", pattern)
         return glob.glob(pattern, root_dir=self._folder, recursive=True)  # noqa: PTH207 (patterns may be absolute)
 
     def open(self, path: str) -> IO[bytes]:

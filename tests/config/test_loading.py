@@ -72,3 +72,30 @@ def test_true_is_not_a_number(file, line):
     file.write_text(LEAST + line)
     with pytest.raises(SettingsError, match=line.split()[0]):
         load_settings(file)
+
+
+@pytest.mark.parametrize("line", ["{} = 1", "[{}]", "x = {{ {} = 1 }}"])
+@pytest.mark.parametrize("part", ["a", ' "a b" ', "'a'"])
+def test_a_key_of_thousands_of_parts_is_refused_before_it_is_parsed(deadline, tmp_path, line, part):
+    (tmp_path / "callsheet.toml").write_text(LEAST + line.format(".".join([part] * 20_000)))
+    with pytest.raises(SettingsError, match="line 3 has a key of over 50 parts"):
+        load_settings(tmp_path / "callsheet.toml")
+
+
+def test_many_dots_in_a_value_or_a_comment_are_no_key(file):
+    formula = " + ".join(["0.5"] * 100)
+    file.write_text(f'{LEAST}costs.offer = "{formula}" # {"." * 100}')
+    assert load_settings(file).costs.offer == formula
+
+
+@pytest.mark.parametrize("path", ["a" * 4000, "*/" * 2000, "https://example.com/" + "a" * 4000], ids=lambda p: p[:5])
+def test_a_path_of_thousands_of_characters_is_refused(deadline, file, path):
+    file.write_text(LEAST.replace("a.csv", path))
+    with pytest.raises(SettingsError, match=r"data\.snapshots\.path: has over 1,000 characters"):
+        load_settings(file)
+
+
+def test_a_signed_url_may_be_long(file):
+    url = "https://example.com/a.csv?signature=" + "a" * 4000
+    file.write_text(LEAST.replace("a.csv", url))
+    assert load_settings(file).data.snapshots.path == url
