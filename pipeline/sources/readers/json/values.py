@@ -1,12 +1,13 @@
 """Turns the Python values of a JSON document or a database into columns."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 
 import polars as pl
 
-from pipeline.sources.limits import check_columns
+from pipeline.sources.limits import MAX_COLUMNS, check_columns
 
 Record = dict[str, object]
 
@@ -21,31 +22,39 @@ _TYPES: dict[frozenset[type], pl.DataType] = {
 
 
 def record_frame(records: Sequence[Record], source: str) -> pl.DataFrame:
-    columns = {}
-    for cells in record_columns(records, source):
-        columns[cells.name] = cells
-        check_columns(source, len(columns))
-    return pl.DataFrame(columns)
-
-
-def record_columns(records: Sequence[Record], source: str, prefix: str = "") -> Iterator[pl.Series]:
     """Nested fields become columns such as `plan.name`.
 
     A list of objects gives its length and its first object, as `items.count` and `items.0.price`. Other lists are
     left out.
     """
-    keys = dict.fromkeys(chain.from_iterable(records))
-    check_columns(source, len(keys))
-    for key in keys:
+    # Counted first, since each column costs a pass over all the records, however few of them have it.
+    check_columns(source, len(list(islice(_innermost_keys(records), MAX_COLUMNS + 1))))
+    return pl.DataFrame({cells.name: cells for cells in _columns(records)})
+
+
+def _innermost_keys(records: Sequence[Record]) -> Iterator[str]:
+    nested = defaultdict[str, list[Record]](list)
+    for record in records:
+        for key, value in record.items():
+            if type(value) is dict and value:
+                nested[key].append(value)
+            elif type(value) is list and value and type(value[0]) is dict:
+                nested[key].append(_summary(value))
+    for key in dict.fromkeys(chain.from_iterable(records)):
+        yield from _innermost_keys(nested[key]) if key in nested else [key]
+
+
+def _columns(records: Sequence[Record], prefix: str = "") -> Iterator[pl.Series]:
+    for key in dict.fromkeys(chain.from_iterable(records)):
         values = [record.get(key) for record in records]
         kinds = set(map(type, values))
         if dict in kinds:
             nested = [value if isinstance(value, dict) else {} for value in values]
-            yield from record_columns(nested, source, f"{prefix}{key}.")
+            yield from _columns(nested, f"{prefix}{key}.")
         elif list not in kinds:
             yield column(prefix + key, values, kinds)
         elif any(isinstance(value, list) and value and isinstance(value[0], dict) for value in values):
-            yield from record_columns(list(map(_summary, values)), source, f"{prefix}{key}.")
+            yield from _columns(list(map(_summary, values)), f"{prefix}{key}.")
 
 
 def _summary(value: object) -> Record:

@@ -9,7 +9,7 @@ import polars as pl
 from config.errors import InputError, NotReadyError, SettingsError
 from pipeline.sources.partitions import Request
 from pipeline.sources.readers.header import column_names
-from pipeline.sources.readers.json.values import column, record_columns
+from pipeline.sources.readers.json.values import column, record_frame
 
 _BATCH_CELLS = 50_000
 
@@ -36,7 +36,7 @@ def from_text(frame: pl.DataFrame, decimals: Collection[str], documents: Collect
         if cells.name in decimals:
             columns.append(_decimals(cells.cast(pl.String)))
         elif cells.name in documents:
-            columns += record_columns([{cells.name: text and json.loads(text)} for text in cells], name)
+            columns += record_frame([{cells.name: text and json.loads(text)} for text in cells], name)
         else:
             columns.append(cells)
     return pl.DataFrame(columns)
