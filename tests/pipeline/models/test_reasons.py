@@ -12,6 +12,7 @@ from pipeline.models.fitting.design import fit_logistic
 from pipeline.models.fitting.risk_bands import with_risk_bands
 from pipeline.models.predictor import Predictor
 from pipeline.models.reasons import Reasons
+from pipeline.models.scorer import Scorer
 from pipeline.models.training import train_model
 from pipeline.report.reasons import NO_REASON, heading_words, phrase, word_reasons
 from pipeline.report.translation import Translator
