@@ -8,10 +8,9 @@ import numpy as np
 import polars as pl
 
 from pipeline.core.columns import DATE, KEY, LEFT
-from pipeline.core.keys import KeySet
 from pipeline.core.messages import Alert, alert, message
 from pipeline.policy.departures import LAST_DAY, LONG_AGO
-from pipeline.policy.ledger import SEEN_ON
+from pipeline.policy.ledger import SEEN_ON, is_among
 
 FEED = pl.Schema({KEY: pl.UInt64, DATE: pl.Date})
 UNMATCHED = "cancellation ids"
@@ -24,8 +23,8 @@ LEAVERS_MISSED = 9
 
 
 def among(frame: pl.DataFrame, keys: pl.Series) -> pl.DataFrame:
-    """The rows with one of these keys; far quicker than a join when the frame is long."""
-    return frame.filter(KeySet(keys.to_numpy()).contains(frame[KEY].to_numpy()))
+    """The rows with one of these keys."""
+    return frame.filter(is_among(frame, keys.to_frame(KEY), KEY))
 
 
 @dataclass(frozen=True)

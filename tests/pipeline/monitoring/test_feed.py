@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from pipeline.core.columns import KEY, LEFT
-from pipeline.monitoring.feed import FEED, Feed
+from pipeline.monitoring.feed import FEED, Feed, among
 
 DAY = date(2027, 1, 4)
 
@@ -40,3 +40,10 @@ def test_only_a_silence_that_nothing_explains_is_a_stopped_feed(days, silence, s
 def test_a_feed_that_is_behind_but_moving_has_not_stopped():
     feed = Feed(on(list(range(-90, 1)) * 30))
     assert feed.stopped(DAY + timedelta(15), DAY - timedelta(7), DAY, 30) is None
+
+
+@pytest.mark.parametrize(
+    ("keys", "found"), [([], []), ([2, 0, 2, 9], [0, 2]), ([None, 1], [1]), (range(1, 99), [1, 2])]
+)
+def test_rows_are_picked_by_key_in_their_own_order_whichever_side_is_longer(keys, found):
+    assert among(on([5, 6, 7]), pl.Series(keys, dtype=pl.UInt64))[KEY].to_list() == found
