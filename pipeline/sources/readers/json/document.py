@@ -14,7 +14,7 @@ from pipeline.sources.partitions import Request
 from pipeline.sources.readers.decoding import check_utf8
 from pipeline.sources.readers.header import hits
 from pipeline.sources.readers.json.parsing import parse
-from pipeline.sources.readers.json.values import Record, record_frame
+from pipeline.sources.readers.values import Record, record_frame
 
 _ROW_KEYS = ("data", "rows", "records", "results", "items", "value", "customers", "list")
 _DEEPEST_KEY = 3

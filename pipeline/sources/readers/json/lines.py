@@ -19,8 +19,8 @@ from pipeline.sources.readers.csv.layout import count
 from pipeline.sources.readers.decoding import NotPlainTextError, check_utf8
 from pipeline.sources.readers.header import column_names
 from pipeline.sources.readers.json.parsing import parse
-from pipeline.sources.readers.json.values import record_frame
 from pipeline.sources.readers.parquet import open_frames
+from pipeline.sources.readers.values import record_frame
 from pipeline.sources.stores import Watch, hash_files, read_range
 from pipeline.sources.table import FAULTS, Rows, Span
 

@@ -11,8 +11,8 @@ from pipeline.sources.readers.http.completeness import Progress
 from pipeline.sources.readers.json.document import or_no_rows, read_page, read_text
 from pipeline.sources.readers.json.flat_list import open_flat_list
 from pipeline.sources.readers.json.lines import open_lines
-from pipeline.sources.readers.json.values import Record
 from pipeline.sources.readers.parquet import open_frames
+from pipeline.sources.readers.values import Record
 from pipeline.sources.stores import hash_files
 
 _HEAD_BYTES = 1 << 21

@@ -9,7 +9,7 @@ import polars as pl
 from config.errors import InputError, NotReadyError, SettingsError
 from pipeline.sources.partitions import Request
 from pipeline.sources.readers.header import column_names
-from pipeline.sources.readers.json.values import column, record_frame
+from pipeline.sources.readers.values import column, record_frame
 
 _BATCH_CELLS = 50_000
 
