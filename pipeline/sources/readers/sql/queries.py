@@ -36,7 +36,7 @@ def from_text(frame: pl.DataFrame, decimals: Collection[str], documents: Collect
         if cells.name in decimals:
             columns.append(_decimals(cells.cast(pl.String)))
         elif cells.name in documents:
-            columns += record_frame([{cells.name: text and json.loads(text)} for text in cells], name)
+            columns += record_frame([{cells.name: text and json.loads(text)} for text in cells], name).get_columns()
         else:
             columns.append(cells)
     return pl.DataFrame(columns)
