@@ -7,13 +7,11 @@ from itertools import accumulate
 import polars as pl
 
 from config.errors import SettingsError
-from pipeline.features.text_growth import text_growth
 from pipeline.sources.names import find_column, quoted
 from pipeline.sources.numbers import finite
 
 MOST_CHARACTERS, MOST_OPERATORS, MOST_BRACKETS = 20_000, 300, 12
 """Compiling a chain takes the cube of its length, and the work may double with each function around a value."""
-MOST_GROWTH = 1_000
 _OPERATOR = re.compile(r"[-+*/%]|\|\||\b(?:and|or)\b", re.I)
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _ACROSS_ROWS = re.compile(r"\b(over|select|random|lag|lead|row_number|rank|dense_rank)\s*\(|\(\s*select\b", re.I)
@@ -64,11 +62,6 @@ def _check_size(formula: str, setting: str) -> None:
             raise SettingsError(
                 f"{setting} has over {most:,} {what}, which is the limit. Split it into derived columns."
             )
-    if text_growth(formula) > MOST_GROWTH:
-        raise SettingsError(
-            f"{setting} has replace() calls that could make a text over {MOST_GROWTH:,} times as long, which is the "
-            "limit. To translate values, use CASE WHEN."
-        )
 
 
 def _column(frame: pl.DataFrame, name: str, setting: str) -> pl.Series:

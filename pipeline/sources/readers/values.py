@@ -34,7 +34,8 @@ def record_frame(records: Sequence[Record], source: str) -> pl.DataFrame:
 
 def _innermost_keys(records: Sequence[Record]) -> Iterator[str]:
     nested = defaultdict[str, list[Record]](list)
-    for record in records:
+    kinds = set(map(type, chain.from_iterable(map(dict.values, records))))
+    for record in records if kinds & {dict, list} else ():
         for key, value in record.items():
             if type(value) is dict and value:
                 nested[key].append(value)

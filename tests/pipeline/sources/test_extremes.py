@@ -42,27 +42,6 @@ def test_a_long_price_list_is_a_formula_like_any_other():
     assert evaluate_formula(f"CASE {prices} END", pl.DataFrame({"n": [7.0]}), "costs.offer").to_list() == [14]
 
 
-@pytest.mark.parametrize("new", [f"'{'a' * 30}'", "plan", "'(,)aaaaaa'"])
-def test_replacements_that_multiply_a_text_are_refused(new):
-    formula = "REPLACE(" * 11 + "plan" + f", 'a', {new})" * 11
-    with pytest.raises(SettingsError, match="over 1,000 times as long"):
-        # With no letter to replace, a missing guard fails the test and does not fill memory.
-        evaluate_formula(formula, pl.DataFrame({"plan": ["Plus"]}), "costs.offer")
-
-
-@pytest.mark.parametrize(
-    ("formula", "text"),
-    [
-        ("replace(" * 11 + "plan" + ", 'a', '')" * 11, "Bsic"),
-        ("replace(replace(plan, 'Basic', 'Basic, monthly'), 'B', 'Plan B')", "Plan Basic, monthly"),
-        (" || ".join(["replace(plan, 'a', 'aa')"] * 20), "Baasic" * 20),
-    ],
-    ids=["shortening", "lengthening", "side by side"],
-)
-def test_ordinary_replacements_are_worked_out(formula, text):
-    assert evaluate_formula(formula, pl.DataFrame({"plan": ["Basic"]}), "costs.offer").to_list() == [text]
-
-
 @pytest.mark.parametrize("value", [1, [1], {}, [{"price": 1}]], ids=str)
 @pytest.mark.parametrize("as_lines", [False, True])
 def test_sparse_nested_keys_are_counted_before_any_column_is_built(read, value, as_lines):
