@@ -2,8 +2,10 @@
 
 import math
 
+import numpy as np
 import polars as pl
 
+from pipeline.core.arrays import Flags, Floats
 from pipeline.core.columns import ACCOUNT, DECISION, KEY, LEFT, OFFER, RISK
 from pipeline.core.metrics import Z95
 from pipeline.core.week_files import WeekFiles
@@ -21,6 +23,8 @@ _MOST_ROWS_A_WEEK, _MOST_ROWS = 20_000, 200_000
 _KEPT_WEEKS = 104
 _PASSED_OVER = ("below_threshold", "over_capacity")
 _USUAL_MISCALIBRATION = 0.15
+_USUAL_ERROR = 0.05
+"""The standard deviation of the error in a model's highest risks, as a share of them."""
 _SCHEMA = pl.Schema(
     {KEY: pl.UInt64, ACCOUNT: pl.UInt64, OFFER: pl.String, RISK: pl.Float64, TREATED: pl.Boolean}
     | {SELECTED_ON: pl.Date, CONTROL_SHARE: pl.Float64, LEFT: pl.Boolean, EXPECTED: pl.Float64}
@@ -74,19 +78,33 @@ def _followed_up(past: FollowUp, week: PastWeek, rows: pl.DataFrame) -> pl.DataF
     if horizons <= 0:
         return rows
     known = past.outcomes(week, rows)
-    expected = chance_within(known[RISK].to_numpy(), horizons * _general_change(past, week, horizons))
+    expected = chance_within(known[RISK].to_numpy(), horizons * _hazard_factor(past, week, horizons))
     return known.with_columns(pl.Series(EXPECTED, expected)).select(rows.columns)
 
 
-def _general_change(past: FollowUp, week: PastWeek, horizons: float) -> float:
-    """By what factor the customers who were not selected left faster than foreseen, where that is clearly not 1.
-
-    Otherwise a bad month, or a feed that is behind, would pass for a change in the offer until the controls caught up.
-    """
+def _hazard_factor(past: FollowUp, week: PastWeek, horizons: float) -> float:
+    """By what factor the selected would have left faster than foreseen, going by those who were passed over."""
     sample = read(week.sample, KEY, RISK, DECISION).filter(pl.col(DECISION).is_in(_PASSED_OVER))
     others = past.outcomes(week, sample)
-    seen, foreseen = others[LEFT].to_numpy().sum() + 0.5, chance_within(others[RISK].to_numpy(), horizons).sum() + 0.5
+    risk, left = others[RISK].to_numpy(), others[LEFT].to_numpy()
+    general = _general_change(left, chance_within(risk, horizons))
+    return general * _error_at_high_risks(left, chance_within(risk, horizons * general), weights=risk**2)
+
+
+def _general_change(left: Flags, chances: Floats) -> float:
+    """1 unless it is clear. Otherwise a bad month, or a feed that is behind, would pass for a change in the offer."""
+    seen, foreseen = left.sum() + 0.5, chances.sum() + 0.5
     change = math.log(seen / foreseen)
     noise = _USUAL_MISCALIBRATION**2 + Z95**2 / foreseen
     # The non-negative garrote: small changes become none, and large ones stay almost whole.
     return math.exp(change - noise / change) if change**2 > noise else 1.0
+
+
+def _error_at_high_risks(left: Flags, chances: Floats, weights: Floats) -> float:
+    """The riskiest of those passed over share the model's errors with the selected. It is shrunk towards 1."""
+    foreseen = weights @ chances
+    if not foreseen:
+        return 1.0
+    noise = weights**2 @ (chances * (1 - chances)) / foreseen**2
+    trust = _USUAL_ERROR**2 / (_USUAL_ERROR**2 + noise)
+    return float(1 + trust * np.clip(weights @ left / foreseen - 1, -_USUAL_MISCALIBRATION, _USUAL_MISCALIBRATION))

@@ -29,7 +29,7 @@ _CALIBRATION_DOUBT = 0.1
 """Among the selected, risks from an ample history are taken to be right to within this share, 95 times in 100."""
 _BELIEF_DOUBT = 0.5
 """The same for a starting belief, in points of save rate. It is often no more than a guess."""
-_CHANCE_OF_INFORMED, _INFORMED_DOUBT = 0.25, 0.07
+_CHANCE_OF_INFORMED, _INFORMED_DOUBT = 1 / 3, 0.07
 """Or it comes from experience (a robust mixture prior), and then noise should not move the list away from it."""
 _WEEKS_TO_CHANGE = np.array([1, 2, 3, 4, 6, 8, 10, 13, 16, 19, 22, 26, 32, 39, 52])
 """How long ago a change is looked for."""
@@ -134,9 +134,10 @@ def _log_sum(logs: Floats, axis: int | tuple[int, int] = 0) -> Floats:
 
 
 def _estimate(posterior: Floats) -> Estimate:
+    """The median, which a small chance of a quite different rate does not move."""
     half_step = (_RATES[1] - _RATES[0]) / 2
-    low, high = np.interp([0.025, 0.975], np.cumsum(posterior), _RATES + half_step).round(4)
-    return Estimate(value=round(float(posterior @ _RATES), 4), low=low, high=min(high, 1.0))
+    low, median, high = np.interp([0.025, 0.5, 0.975], np.cumsum(posterior), _RATES + half_step).round(4).clip(max=1)
+    return Estimate(value=median, low=low, high=high)
 
 
 def _change_date(chances: Floats, as_of: date) -> date | None:
