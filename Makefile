@@ -28,11 +28,11 @@ benchmark: $(VENV)/.developing
 	$(RUN)python -m benchmarks.$(OF) $(ARGS)
 
 pins: | $(UV)
-	$(UV) pip compile --quiet --python-version 3.11 --all-extras --group dev --group peers \
+	$(UV) pip compile --quiet --python-version $$(cat .python-version) --all-extras --group dev --group peers \
 		--no-header --no-annotate --upgrade --output-file constraints.txt pyproject.toml
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(UV)
-	test -d $(VENV) || $(UV) venv --quiet --python '$(or $(PYTHON_VERSION),>=3.11)' $(VENV)
+	test -d $(VENV) || $(UV) venv --quiet $(PYTHON_VERSION:%=--python %) $(VENV)
 	$(INSTALL) --editable .
 	@$(RUN)python -c 'import weasyprint' >/dev/null 2>&1 || sh .ci/install Pango \
 		"$$($(RUN)python -c 'from pipeline.report.pdf import pango_command; print(pango_command())')" || true

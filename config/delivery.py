@@ -54,7 +54,7 @@ def _cron(expression: str) -> str:
 def _zone(name: str) -> str:
     try:
         ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise ValueError(f'{name!r} is not a time zone such as "America/Santiago" or "UTC"') from None
     return name
 

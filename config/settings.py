@@ -91,7 +91,7 @@ class Settings(Section):
         all_priced = bool(self.offers) and all(offer.cost is not None for offer in self.offers.values())
         return "lost_customer" not in given or not ("offer" in given or all_priced)
 
-    def placed_in(self, folder: Path) -> "Settings":
+    def placed_in(self, folder: Path) -> Settings:
         placed = self.model_copy()
         placed._folder = folder.resolve()
         return placed

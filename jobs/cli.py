@@ -34,13 +34,13 @@ Json = Annotated[bool, typer.Option("--json", help="Log JSON lines to standard e
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show progress even with no terminal.")]
 
 
-def _settings(config: Path) -> "Settings":
+def _settings(config: Path) -> Settings:
     from config.loading import load_settings
 
     return load_settings(config)
 
 
-def _day(as_of: datetime | None, settings: "Settings") -> date:
+def _day(as_of: datetime | None, settings: Settings) -> date:
     if as_of and not 1970 <= as_of.year < 2200:
         raise SettingsError("--as-of must lie between 1970 and 2199.")
     return as_of.date() if as_of else settings.today()

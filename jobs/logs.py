@@ -33,7 +33,7 @@ class _Lines(logging.Handler):
         except BrokenPipeError:
             # The reader has had enough, as `head` does. The job goes on, and its last flush must not fail either.
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        except (OSError, UnicodeError):
+        except OSError, UnicodeError:
             self.handleError(record)
 
 

@@ -78,7 +78,7 @@ class Rehearsal:
     settings: Settings
 
     @classmethod
-    def begin(cls, folder: Path, world: World, more_settings: str = "") -> "Rehearsal":
+    def begin(cls, folder: Path, world: World, more_settings: str = "") -> Rehearsal:
         """Replaces an earlier rehearsal in `folder`, and refuses any other folder that is not empty."""
         config, mark = folder / "callsheet.toml", folder / _MARK
         is_own = mark.is_file() and config.is_file() and mark.read_bytes() == config.read_bytes()

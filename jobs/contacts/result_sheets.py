@@ -46,7 +46,7 @@ class Vocabulary:
     """The headings of the customer's own details, which agents did not write."""
 
     @classmethod
-    def of(cls, settings: Settings) -> "Vocabulary":
+    def of(cls, settings: Settings) -> Vocabulary:
         shipped = sorted(file.stem for file in (BUILT_IN / LANGUAGES).glob("*.po"))
         languages = [
             ENGLISH,

@@ -17,7 +17,7 @@ def secret_url(variable: str) -> httpx.URL:
         url = httpx.URL(os.environ[variable].strip())
         if url.scheme in ("http", "https") and url.host and not url.userinfo:
             return url
-    except (httpx.InvalidURL, ValueError):
+    except httpx.InvalidURL, ValueError:
         pass
     raise DeliveryError(f"{variable} must be an http:// or https:// URL, with no user name in it.")
 

@@ -21,7 +21,7 @@ def access_token(email: Email, folder: Path) -> str:
     reply = request(service, email.token_url or url, expected=_REFUSALS, data=form)
     try:
         answer = dict(reply.json())
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         answer = {}
     if token := answer.get("access_token"):
         return str(token)
@@ -60,7 +60,7 @@ def _google_grant(email: Email, folder: Path) -> tuple[str, dict[str, str]]:
             "iat": now,
             "exp": now + _ASSERTION_SECONDS,
         }
-        assertion = jwt.encode(claims, key["private_key"], "RS256")
-    except (OSError, ValueError, KeyError, TypeError, jwt.PyJWTError):
+        assertion = jwt.encode(claims, jwt.Key.load(key["private_key"], "RS256"), "RS256")
+    except OSError, ValueError, KeyError, TypeError, jwt.PyJWTError:
         raise DeliveryError(f"email.key_file: {file} cannot be read as a service account's JSON key.") from None
     return url, {"grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer", "assertion": assertion}

@@ -1,7 +1,6 @@
 """A few quick retries, which every delivery shares."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
@@ -11,10 +10,8 @@ ATTEMPTS = 3
 """Longer outages are left to the next run."""
 FIRST_PAUSE_SECONDS = 0.5
 
-Result = TypeVar("Result")
 
-
-def with_retries(send: Callable[[], Result]) -> Result:
+def with_retries[Result](send: Callable[[], Result]) -> Result:
     """Retries transient faults with exponential backoff."""
     return Retrying(
         retry=retry_if_exception(lambda fault: isinstance(fault, DeliveryError) and fault.is_transient),

@@ -68,7 +68,7 @@ def _advice(fault: smtplib.SMTPResponseException, words: str, email: Email) -> s
 
 def _certificate_advice(code: int, email: Email) -> str:
     if code in _STRICT_CHECKS:
-        return "From version 3.13, Python holds certificates strictly to RFC 5280. Have it or its authority's reissued."
+        return "Python holds certificates strictly to RFC 5280. Have it or its authority's reissued."
     if code not in _UNKNOWN_AUTHORITY:
         return ""
     if email.ca_file:

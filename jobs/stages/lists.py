@@ -35,7 +35,7 @@ class Output:
     has_workbooks: bool
 
 
-def start_lists(run: Run, job: Job, calls: CallTally, workers: Broadcast[Job]) -> "list[Future[None]]":
+def start_lists(run: Run, job: Job, calls: CallTally, workers: Broadcast[Job]) -> list[Future[None]]:
     teams = calls.teams(job.policy.teams) if job.layout.has_teams else []
     if len(teams) > MOST_TEAMS:
         raise SettingsError(

@@ -65,7 +65,7 @@ def _workbook_without(id_headings: Collection[str], file: Path, ids: pl.Series) 
 
     try:
         book, sought, is_changed = load_workbook(file), set(ids), False
-    except (BadZipFile, KeyError):
+    except BadZipFile, KeyError:
         raise InputError(f"{file} is damaged, and may hold the customer. Mend or delete it, and erase again.") from None
     for sheet in book.worksheets:
         places = [place for place, cell in enumerate(sheet[1]) if cell.value in id_headings]

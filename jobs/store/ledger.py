@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from datetime import date
 from io import BytesIO
 from pathlib import Path
-from typing import TypeVar
 
 import polars as pl
 from pydantic import Field
@@ -21,7 +20,6 @@ from pipeline.core.record import Stored
 from pipeline.policy.ledger import CALL_RESULTS
 
 _BOOKMARK, _RESULT_FILES = "bookmark.json", "result_files.json"
-Note = TypeVar("Note", bound=Stored)
 
 
 class Bookmark(Stored):
@@ -50,7 +48,7 @@ class Ledger:
     _on_disk: dict[str, pl.DataFrame] = field(default_factory=dict)
 
     @classmethod
-    def open(cls, workspace: Workspace) -> "Ledger":
+    def open(cls, workspace: Workspace) -> Ledger:
         """A file that is not there yet is filled from what the weeks' folders hold."""
         folder = ledger_folder(workspace)
         files = {name: folder / f"{name}.parquet" for name in ("refusals", "departures", "results")}
@@ -75,7 +73,7 @@ class Ledger:
             write_atomically(self.folder / _RESULT_FILES, self.result_files.as_json())
 
 
-def _note(kind: type[Note], file: Path, *, holds: bool) -> Note:
+def _note[Note: Stored](kind: type[Note], file: Path, *, holds: bool) -> Note:
     """A note of what has been read holds only while the frame that took it in is there."""
     return kind.read(file) if holds and file.exists() else kind()
 
@@ -87,7 +85,7 @@ def ledger_folder(workspace: Workspace) -> Path:
 def read_frame(file: Path) -> pl.DataFrame:
     try:
         return pl.read_parquet(file, glob=False)
-    except (pl.exceptions.PolarsError, FileNotFoundError):
+    except pl.exceptions.PolarsError, FileNotFoundError:
         raise CallsheetError(
             f"{file} is damaged or gone. Restore it from a backup: it says who may be called."
         ) from None

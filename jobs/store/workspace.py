@@ -1,7 +1,5 @@
 """The workspace on disk: its lock, its scratch space, its weeks and its models."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import shutil

@@ -42,7 +42,7 @@ def cluster_executor(address: str) -> Iterator[Executor]:
             executor.shutdown(wait=False)
 
 
-def _cancel_without_workers(client: "Client", executor: Executor, ended: threading.Event) -> None:
+def _cancel_without_workers(client: Client, executor: Executor, ended: threading.Event) -> None:
     """Dask itself would wait for ever."""
     while not ended.wait(CONNECT_SECONDS):
         try:
@@ -52,7 +52,7 @@ def _cancel_without_workers(client: "Client", executor: Executor, ended: threadi
             ended.set()
 
 
-def _connect(address: str) -> "Client":
+def _connect(address: str) -> Client:
     try:
         from distributed import Client
     except ImportError:

@@ -31,7 +31,8 @@ def id_keys(ids: pl.Series) -> Keys:
     lengths = ids.str.len_bytes().to_numpy().astype(np.int64)
     joined = ids.str.join("").cast(pl.Binary).item() + bytes(8)
     word_at = np.ndarray(len(joined) - 7, dtype="<u8", buffer=joined, strides=(1,))
-    starts, keys = np.cumsum(lengths) - lengths, lengths.view(np.uint64) * _GOLDEN
+    starts = np.cumsum(lengths) - lengths
+    keys: Keys = lengths.view(np.uint64) * _GOLDEN
     for block in blocks(len(keys)):
         _hash_words(keys[block], word_at, starts[block], lengths[block])
     return keys
@@ -90,7 +91,7 @@ class KeySet:
         self._maybe = np.zeros(1 << (64 - int(self._shift)), dtype=np.bool_)
         self._maybe[self.keys >> self._shift] = True
 
-    def __reduce__(self) -> tuple[type["KeySet"], tuple[Keys]]:
+    def __reduce__(self) -> tuple[type[KeySet], tuple[Keys]]:
         """The table is quicker to build again than to send."""
         return KeySet, (self.keys,)
 

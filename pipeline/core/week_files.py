@@ -12,7 +12,7 @@ NO_TEAM = "_unassigned"
 class WeekFiles:
     path: Path
 
-    def of_team(self, team: str | None) -> "WeekFiles":
+    def of_team(self, team: str | None) -> WeekFiles:
         """The folder with a team's own list and workbook. A name that cannot be a folder's is made into one."""
         name = NO_TEAM if team is None else re.sub(r"[^\w -]|^_", "-", team)[:60].strip()
         if team is not None and name != team:

@@ -3,13 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import Self, TypeVar
+from typing import Self
 
 from pipeline.engine.counts import CellCount, RowCounts
 from pipeline.models.reasons import Heading
 from pipeline.policy.gain_histogram import CallSums, GainHistogram
-
-Name = TypeVar("Name")
 
 
 class Summable:
@@ -18,15 +16,15 @@ class Summable:
 
 
 class Highest(float):
-    def __add__(self, other: float) -> "Highest":
+    def __add__(self, other: float) -> Highest:
         return Highest(max(self, other))
 
 
-class SumsBy(dict[Name, CallSums]):
+class SumsBy[Name](dict[Name, CallSums]):
     def __missing__(self, name: Name) -> CallSums:
         return CallSums()
 
-    def __add__(self, other: Self) -> "SumsBy[Name]":
+    def __add__(self, other: Self) -> SumsBy[Name]:
         return SumsBy({name: self[name] + other[name] for name in self | other})
 
 
@@ -111,7 +109,7 @@ class SegmentTally(Summable):
 class Segments:
     each: tuple[SegmentTally, ...]
 
-    def __add__(self, other: Self) -> "Segments":
+    def __add__(self, other: Self) -> Segments:
         return Segments(tuple(mine + theirs for mine, theirs in zip(self.each, other.each, strict=True)))
 
 

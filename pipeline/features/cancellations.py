@@ -41,13 +41,13 @@ class Cancellations:
     """Rows that are malformed, have no id, or hold something other than a date."""
 
     @classmethod
-    def of(cls, table: Table, rows: pl.DataFrame, as_of: date) -> "Cancellations":
+    def of(cls, table: Table, rows: pl.DataFrame, as_of: date) -> Cancellations:
         """`rows` has ID and DATE."""
         rows = rows.select(ID, pl.Series(KEY, id_keys(rows[ID])), DATE)
         left = rows.filter(pl.col(DATE).fill_null(as_of) <= as_of).drop(ID)
         return cls(table, rows, left, rows[ID].clear(), rows[DATE].null_count())
 
-    def spelled_as(self, known: pl.Series) -> "Cancellations":
+    def spelled_as(self, known: pl.Series) -> Cancellations:
         """With each KEY that of the id as `known` spells it."""
         ids = respell(self.rows[ID], known)
         keys = pl.Series(KEY, id_keys(ids))

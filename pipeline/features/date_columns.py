@@ -33,7 +33,7 @@ class DateColumns:
     row_date: str | None
 
     @classmethod
-    def of(cls, table: Table, columns: Columns) -> "DateColumns":
+    def of(cls, table: Table, columns: Columns) -> DateColumns:
         started, ended, row_date = (
             find_column(table.columns, name) if name else None
             for name in (columns.started, columns.ended, columns.as_of)

@@ -78,7 +78,7 @@ class Coverage:
     ends: date
 
     @classmethod
-    def of(cls, ended: pl.Series, as_of: date) -> "Coverage | None":
+    def of(cls, ended: pl.Series, as_of: date) -> Coverage | None:
         """An export may hold only recent leavers, and may be older than the run. Only its dates tell."""
         days = ended.filter(ended <= as_of).sort()
         if days.is_empty():

@@ -55,7 +55,7 @@ class History:
         """Whether AS_OF is known to be the day on which each row was true."""
         return self.shape != "labelled"
 
-    def with_inputs(self, inputs: pl.DataFrame, **cleaning: object) -> "History":
+    def with_inputs(self, inputs: pl.DataFrame, **cleaning: object) -> History:
         """Adds churn inputs, numbers or text, for the rows of `frame`. `cleaning` is more to store with them."""
         frame, columns = self.frame, list[Number | Category]()
         for values in inputs:

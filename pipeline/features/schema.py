@@ -36,7 +36,7 @@ class Number(Record):
     formula: str | None = None
     """Set where the column is derived."""
 
-    def within(self, low: float, high: float) -> "Number":
+    def within(self, low: float, high: float) -> Number:
         """An infinite bound is no bound, and JSON could not store it."""
         bounds = {"low": low, "high": high}
         return self.model_copy(update={side: bound for side, bound in bounds.items() if math.isfinite(bound)})

@@ -54,7 +54,7 @@ class Model(Stored):
     recalibrated_from: str | None = None
     """These four are explained in ModelFacts."""
 
-    def named(self) -> "Model":
+    def named(self) -> Model:
         """With an id that comes from its date and its content."""
         digest = hashlib.sha256(self.model_copy(update={"id": ""}).model_dump_json().encode()).hexdigest()
         return self.model_copy(update={"id": f"{self.trained_on}-{digest[:6]}"})

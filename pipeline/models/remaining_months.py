@@ -25,7 +25,7 @@ class RemainingMonths(Record):
 
 def remaining_months(table: RemainingMonths, frame: pl.DataFrame) -> Floats:
     tenures = as_array(frame[table.tenure])
-    months = np.array(table.months)[profiles(table.traits, frame), np.searchsorted(table.cuts, tenures)]
+    months: Floats = np.array(table.months)[profiles(table.traits, frame), np.searchsorted(table.cuts, tenures)]
     return np.where(np.isnan(tenures), table.average, months)
 
 

@@ -1,7 +1,5 @@
 """The one model form: a generalised additive model, of slopes and lookup tables over at most three binned inputs."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from pipeline.core.record import Record

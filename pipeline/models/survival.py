@@ -139,7 +139,7 @@ class _LifeTable:
 
     def _entries(self, starts: Floats) -> Floats:
         """For each start, the tenure at which each coming horizon begins."""
-        steps = np.arange(np.ceil(LIMIT_MONTHS / self.horizon)) * self.horizon / MONTHS_IN[self.unit]
+        steps: Floats = np.arange(np.ceil(LIMIT_MONTHS / self.horizon)) * self.horizon / MONTHS_IN[self.unit]
         return starts[:, None] + (steps.round() if self.is_whole else steps)
 
     def _groups(self, profiles: Codes, tenures: Floats) -> Codes:
@@ -166,7 +166,7 @@ def _band_cuts(tenures: Floats) -> Floats:
     cuts, passed = [], 0
     while (at := np.searchsorted(so_far, passed + least)) < len(values) and len(tenures) - so_far[at] >= least:
         cuts.append(values[at])
-        passed = so_far[at]
+        passed = int(so_far[at])
     return np.array(cuts)
 
 

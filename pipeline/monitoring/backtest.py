@@ -106,4 +106,5 @@ def _by_column(values: pl.Series, training: pl.DataFrame) -> Floats:
         return rates.take(codes)
     usual = then.median() if then.count() else 0.0
     direction = 1 if auc(then.fill_null(usual).to_numpy(), left) >= 0.5 else -1
-    return (direction * values.fill_null(usual)).to_numpy()
+    ranks: Floats = (direction * values.fill_null(usual)).to_numpy()
+    return ranks

@@ -50,7 +50,7 @@ def _unmatched(feed: Feed) -> Iterator[FeedFault]:
         return
     share = float(matched[0] / events[0])
     # Older events belong to more former customers, so the last week should match at least as well as those before.
-    before = matched[1:].sum() / max(events[1:].sum(), 1)
+    before = matched[1:].sum() / max(int(events[1:].sum()), 1)
     kept_of_events = share / before if share + 4 * math.sqrt(before * (1 - before) / events[0]) < before else 1.0
     kept_of_customers = _kept_reach(feed) if 1 - share >= _LOST_IDS else 1.0
     if (kept := min(kept_of_events, kept_of_customers)) < 1 - _LOST_IDS:

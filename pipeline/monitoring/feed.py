@@ -44,7 +44,7 @@ class Feed:
         oldest = self.left[DATE].filter(self.left[DATE] > LONG_AGO).min()
         return oldest if isinstance(oldest, date) else date.max
 
-    def about(self, keys: pl.Series) -> "Feed":
+    def about(self, keys: pl.Series) -> Feed:
         return Feed(among(self.left, keys))
 
     def outcomes(self, customers: pl.DataFrame, start: date, end: date) -> pl.DataFrame:

@@ -128,9 +128,7 @@ class WeekPoint(Record):
     save_rate: Estimate | None
 
     @classmethod
-    def of(
-        cls, as_of: date, baseline: float, drift: InputDrift, early: EarlyWarning, campaign: Campaign
-    ) -> "WeekPoint":
+    def of(cls, as_of: date, baseline: float, drift: InputDrift, early: EarlyWarning, campaign: Campaign) -> WeekPoint:
         rate, low, high = campaign.save_rate, campaign.low, campaign.high
         return cls(
             as_of=as_of,

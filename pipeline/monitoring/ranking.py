@@ -31,7 +31,7 @@ class Ranking:
     @classmethod
     def of(
         cls, risk: Floats, left: Flags, weights: Floats, horizons: float = 1.0, design_effect: float = 1.0
-    ) -> "Ranking":
+    ) -> Ranking:
         """`horizons` is the time followed, as a share of the horizon; within it the hazard is taken as constant."""
         risk = risk.clip(1e-9, 1 - 1e-9)
         log_stay = np.log1p(-risk)
@@ -46,7 +46,7 @@ class Ranking:
         )
         return cls(*(np.bincount(bands, count, _BINS).astype(np.float64) for count in counts))
 
-    def __add__(self, other: "Ranking") -> "Ranking":
+    def __add__(self, other: Ranking) -> Ranking:
         return Ranking(*(getattr(self, one.name) + getattr(other, one.name) for one in fields(self)))
 
     @cached_property
@@ -99,7 +99,7 @@ class TrainingBaseline:
     level_error: float
 
     @classmethod
-    def of(cls, baseline: Estimate, training: pl.DataFrame) -> "TrainingBaseline":
+    def of(cls, baseline: Estimate, training: pl.DataFrame) -> TrainingBaseline:
         ranking = Ranking.of(*(training[name].to_numpy() for name in (RISK, LEFT, WEIGHT)))  # type: ignore[arg-type]
         error = (baseline.value - baseline.low) / Z95
         return cls(baseline.value, error, ranking.expected_auc - baseline.value, ranking.level_error)

@@ -34,7 +34,7 @@ class Reference:
     rows: float
 
     @classmethod
-    def drawn(cls, frame: pl.DataFrame, weights: Floats, customers: int) -> "Reference":
+    def drawn(cls, frame: pl.DataFrame, weights: Floats, customers: int) -> Reference:
         marks = (np.arange(_REFERENCE_ROWS) + 0.5) / _REFERENCE_ROWS * weights.sum()
         places = np.searchsorted(np.cumsum(weights), marks).clip(max=frame.height - 1)
         return cls(frame[places], max(min(effective_size(weights), customers, _REFERENCE_ROWS), 1))

@@ -24,10 +24,10 @@ class Sums(Additive):
     ye: float = 0.0
     ee: float = 0.0
 
-    def __sub__(self, other: "Sums") -> "Sums":
+    def __sub__(self, other: Sums) -> Sums:
         return Sums(**{name: value - getattr(other, name) for name, value in self})
 
-    def times(self, weight: float) -> "Sums":
+    def times(self, weight: float) -> Sums:
         square = weight**2
         return Sums(y=weight * self.y, e=weight * self.e, yy=square * self.yy, ye=square * self.ye, ee=square * self.ee)
 
@@ -77,7 +77,7 @@ class Trial(Record):
 
     strata: tuple[Stratum, ...] = ()
 
-    def plus(self, quarter: date, offer: str, more: Comparison) -> "Trial":
+    def plus(self, quarter: date, offer: str, more: Comparison) -> Trial:
         sums = {(one.quarter, one.offer): one.comparison for one in self.strata}
         sums[quarter, offer] = sums.get((quarter, offer), Comparison()) + more
         return Trial(strata=tuple(Stratum(quarter=q, offer=name, comparison=one) for (q, name), one in sums.items()))

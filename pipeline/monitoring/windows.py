@@ -29,14 +29,14 @@ class Window:
     """With the controls' weights damped. It is as fair a test and a sharper one, but misjudges a change's size."""
 
     @classmethod
-    def of(cls, week: Cohort, horizon_days: int) -> "Window":
+    def of(cls, week: Cohort, horizon_days: int) -> Window:
         risk, left, horizons = week.risk, week.left, week.days / horizon_days
         weighted, tempered = (
             Ranking.of(risk, left, w, horizons, week.design_effect) for w in (week.weights, week.weights**_TEMPER)
         )
         return cls(week.as_of, week.days, week.leavers, weighted, tempered)
 
-    def __add__(self, older: "Window") -> "Window":
+    def __add__(self, older: Window) -> Window:
         days, leavers = self.days + older.days, self.leavers + older.leavers
         return Window(older.start, days, leavers, self.weighted + older.weighted, self.tempered + older.tempered)
 

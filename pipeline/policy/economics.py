@@ -1,15 +1,12 @@
 """What a call is worth on one set of terms for everybody, as a look back at past customers takes them."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import polars as pl
 
 from pipeline.core.arrays import Floats
 from pipeline.core.columns import LOSS
 from pipeline.policy.offers import Pricing, expected_incentive, revenue_kept
-
-Amount = TypeVar("Amount", float, Floats)
 
 
 @dataclass(frozen=True)
@@ -29,7 +26,7 @@ def typical_terms(pricing: Pricing, scored: pl.DataFrame) -> tuple[Terms, Floats
     return max(gains, key=gains.__getitem__), priced[LOSS].to_numpy()
 
 
-def expected_gain(at_risk: Amount, terms: Terms) -> Amount:
+def expected_gain[Amount: (float, Floats)](at_risk: Amount, terms: Terms) -> Amount:
     """`at_risk` is risk × lost_customer."""
     return at_risk * terms.save_rate - terms.offer
 

@@ -42,10 +42,10 @@ class CallSums(NamedTuple):
         sums = product_sums(_factors(lines), _PRODUCTS, which.to_numpy().astype(np.intp), len(examples))
         return {name: cls(*own) for name, own in zip(lines[column][examples], sums.T.tolist(), strict=True)}
 
-    def __add__(self, other: Self) -> "CallSums":  # type: ignore[override]
+    def __add__(self, other: Self) -> CallSums:  # type: ignore[override]
         return CallSums(*np.add(self, other).tolist())
 
-    def scaled(self, factor: float) -> "CallSums":
+    def scaled(self, factor: float) -> CallSums:
         return CallSums(*(factor * figure for figure in self))
 
     @property
@@ -72,7 +72,7 @@ class GainHistogram:
         bins = (_BINS_A_SIDE + np.where(gains > 0, -sizes, sizes)).astype(np.intp)
         return cls(product_sums(_factors(lines), _PRODUCTS, bins, 2 * _BINS_A_SIDE))
 
-    def __add__(self, other: Self) -> "GainHistogram":
+    def __add__(self, other: Self) -> GainHistogram:
         return GainHistogram(self.sums + other.sums)
 
     @property

@@ -71,7 +71,7 @@ class People:
     matching: KeySet
 
     @classmethod
-    def of(cls, entries: pl.DataFrame) -> "People":
+    def of(cls, entries: pl.DataFrame) -> People:
         return cls(KeySet(keys_of(entries.filter(pl.col(MATCH).is_null()), KEY)), KeySet(keys_of(entries, MATCH)))
 
     def __bool__(self) -> bool:

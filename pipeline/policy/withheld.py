@@ -22,7 +22,7 @@ class Leavers:
     """In the order of the keys of `people.typed`, and of `people.matching`."""
 
     @classmethod
-    def of(cls, departures: pl.DataFrame) -> "Leavers":
+    def of(cls, departures: pl.DataFrame) -> Leavers:
         standing = departures.filter(STANDS).select(KEY, MATCH, pl.coalesce(DATE, SEEN_ON))
         typed, matching = standing.filter(pl.col(MATCH).is_null()), standing.drop_nulls(MATCH)
         return cls(People.of(standing), (typed.sort(KEY)[DATE], matching.sort(MATCH)[DATE]))
@@ -48,7 +48,7 @@ class Withheld:
     call_back_accounts: KeySet
 
     @classmethod
-    def on(cls, as_of: date, refusals: pl.DataFrame, departures: pl.DataFrame, rest: Rest) -> "Withheld":
+    def on(cls, as_of: date, refusals: pl.DataFrame, departures: pl.DataFrame, rest: Rest) -> Withheld:
         lines = refusals.filter(~IS_ACCOUNT)
         listed_accounts = keys_of(refusals.filter(IS_ACCOUNT), MATCH)
         return cls(

@@ -22,7 +22,7 @@ class Formats:
     def __init__(self, locale: str, currency: str) -> None:
         try:
             self.locale = Locale.parse(locale.replace("-", "_"))
-        except (UnknownLocaleError, ValueError):
+        except UnknownLocaleError, ValueError:
             raise SettingsError(f'report.locale: {locale!r} is not a locale. Write it like "en_GB".') from None
         self.currency = currency.upper()
         self.filters = {name: _or_dash(getattr(self, name)) for name in vars(Formats) if not name.startswith("_")}

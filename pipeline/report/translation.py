@@ -50,7 +50,7 @@ class Translator:
     currency: str = "USD"
     labels: Mapping[str, str] = field(default_factory=dict, hash=False)
     catalogue: bytes = field(default=b"", repr=False)
-    features: Mapping[str, "Feature"] = field(default_factory=dict, hash=False)
+    features: Mapping[str, Feature] = field(default_factory=dict, hash=False)
     """The model's inputs that come from related tables, by name."""
 
     @property

@@ -123,7 +123,7 @@ Store = Disk | S3
 
 class ChangedError(NotReadyError):
     @classmethod
-    def of(cls, name: str) -> "ChangedError":
+    def of(cls, name: str) -> ChangedError:
         return cls(f"{name} changed while it was read. Run again when the export has finished.")
 
 

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import chain, count, islice
+from itertools import batched, chain, count
 from pathlib import Path
 
 import polars as pl
@@ -83,7 +83,7 @@ def _calls(file: Path, scores: pl.Schema, columns: Columns) -> Iterator[pl.DataF
             numbers[header] = pl.Float64()
         schema = {header: numbers.get(header, pl.String()) for header in headers}
         yield pl.DataFrame(schema=schema)
-        while rows := list(islice(lines, BATCH_ROWS)):
+        for rows in batched(lines, BATCH_ROWS, strict=False):
             cells = pl.DataFrame(rows, schema=dict.fromkeys(headers, pl.String), orient="row")
             yield pl.DataFrame(_as_written(column).cast(schema[column.name]) for column in cells)
 

@@ -38,7 +38,7 @@ def read_model(folder: Path) -> Model:
     try:
         stored = json.loads(path.read_bytes())
         return _from_format_1(stored, folder) if stored["format_version"] == 1 else Model.read(path)
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise CallsheetError(f"{path} is damaged. Restore it from a backup, or move its folder away.") from None
 
 

@@ -59,7 +59,7 @@ def _trial(old: dict[str, Any]) -> Trial:
     return Trial(strata=(Stratum(quarter=None, offer="", comparison=comparison),))
 
 
-def read_new_levels(week: WeekFiles) -> "pl.DataFrame":
+def read_new_levels(week: WeekFiles) -> pl.DataFrame:
     """Format 1 kept them only in rejected.csv, with an apostrophe before what looked like a formula."""
     import polars as pl
 

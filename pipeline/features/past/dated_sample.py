@@ -29,7 +29,7 @@ class DatedSample:
     """Those that may become inputs."""
 
     @classmethod
-    def read(cls, sample: Sample, labels: pl.Series, roles: Roles) -> "DatedSample":
+    def read(cls, sample: Sample, labels: pl.Series, roles: Roles) -> DatedSample:
         named, read = roles.dates, sample.dates(roles.dates.names)
         rows = read.frame.with_columns(
             sample.text[KEY],
@@ -51,13 +51,13 @@ class DatedSample:
         doubtful = unreadable_ends(read.faults, named)[LINE]
         return cls(sample, rows.filter(~pl.col(LINE).is_in(doubtful.implode())), date_columns)
 
-    def with_columns(self, *columns: pl.Series | pl.Expr) -> "DatedSample":
+    def with_columns(self, *columns: pl.Series | pl.Expr) -> DatedSample:
         return replace(self, rows=self.rows.with_columns(columns))
 
-    def filter(self, condition: pl.Expr) -> "DatedSample":
+    def filter(self, condition: pl.Expr) -> DatedSample:
         return replace(self, rows=self.rows.filter(condition))
 
-    def with_cancellations(self, cancelled: pl.DataFrame) -> "DatedSample":
+    def with_cancellations(self, cancelled: pl.DataFrame) -> DatedSample:
         """A row with no end date of its own ends on its customer's first cancellation since it began."""
         since = self.rows.select(KEY, pl.col(STARTED).fill_null(date.min))
         return self.with_columns(pl.col(ENDED).fill_null(next_departure(since, cancelled, STARTED)))

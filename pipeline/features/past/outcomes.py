@@ -23,7 +23,7 @@ class Labels:
     stayed: tuple[str, ...]
 
     @classmethod
-    def read(cls, sample: Sample, label: str | None, columns: Columns) -> "Labels":
+    def read(cls, sample: Sample, label: str | None, columns: Columns) -> Labels:
         cells = sample.text[label] if label else pl.repeat(None, sample.text.height, dtype=pl.String, eager=True)
         stayed = stayed_values(cells, columns.left)
         return cls(cells, read_labels(cells, columns.left, stayed).alias(LEFT), stayed)

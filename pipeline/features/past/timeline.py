@@ -34,7 +34,7 @@ class Calendar:
     """The day from which related events are on record."""
 
     @classmethod
-    def of(cls, settings: Settings, as_of: date) -> "Calendar":
+    def of(cls, settings: Settings, as_of: date) -> Calendar:
         return cls(as_of, max(as_of, settings.today()), settings.model.horizon_days)
 
     @property

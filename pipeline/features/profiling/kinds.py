@@ -61,7 +61,7 @@ class Cells:
     rows: int
 
     @classmethod
-    def of(cls, column: pl.Series) -> "Cells":
+    def of(cls, column: pl.Series) -> Cells:
         counted = column.drop_nulls().rename("cell").value_counts()
         text = counted["cell"].str.strip_chars()
         cells = cls(column.name, text, counted["count"], len(column))
@@ -75,7 +75,7 @@ class Cells:
     def distinct(self) -> int:
         return self.values.n_unique()
 
-    def where(self, holds: pl.Series) -> "Cells":
+    def where(self, holds: pl.Series) -> Cells:
         return replace(self, values=self.values.filter(holds), counts=self.counts.filter(holds))
 
     def share(self, holds: pl.Series) -> float:

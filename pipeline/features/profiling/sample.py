@@ -32,7 +32,7 @@ class Sample:
     def has_ids(self) -> bool:
         return ID in self.text
 
-    def at(self, places: pl.Series, computed: Sequence[pl.Series] = ()) -> "Sample":
+    def at(self, places: pl.Series, computed: Sequence[pl.Series] = ()) -> Sample:
         """The rows at these places, each as often as it is named."""
         return replace(self, text=self.text[places], computed={values.name: values for values in computed})
 

@@ -35,9 +35,9 @@ class Batch:
     span: tuple[int, int]
     columns: dict[str, Whole]
     """Numbers in steps, and text as codes."""
-    _kinds: dict[Kind, "Batch"] = field(default_factory=dict)
+    _kinds: dict[Kind, Batch] = field(default_factory=dict)
 
-    def select(self, first: int, last: int, kind: Kind | None, column: str | None) -> "Batch | None":
+    def select(self, first: int, last: int, kind: Kind | None, column: str | None) -> Batch | None:
         """The events of a kind, from one day to another, in which `column` is filled in. It has no other column."""
         span = max(first, self.span[0]), min(last, self.span[1])
         if span[0] > span[1]:
@@ -48,19 +48,19 @@ class Batch:
             events = events.only((events.days >= first) & (events.days <= last))
         return events.only(events.columns[column] != _BLANK) if column else events
 
-    def of_customers(self, numbers: range) -> "Batch":
+    def of_customers(self, numbers: range) -> Batch:
         """Numbered again from 0."""
         own = self.only((self.customers >= numbers.start) & (self.customers < numbers.stop))
         return Batch(own.customers - numbers.start if numbers.start else own.customers, own.days, own.span, own.columns)
 
-    def only(self, wanted: Flags) -> "Batch":
+    def only(self, wanted: Flags) -> Batch:
         if wanted.all():
             return self
         rows = np.flatnonzero(wanted)
         columns = {name: values.take(rows) for name, values in self.columns.items()}
         return Batch(self.customers.take(rows), self.days.take(rows), self.span, columns)
 
-    def _of_kind(self, kind: Kind) -> "Batch":
+    def _of_kind(self, kind: Kind) -> Batch:
         if kind not in self._kinds:
             others = {name: values for name, values in self.columns.items() if name != kind.column}
             is_of_kind = self.columns[kind.column] == _code_of(kind.value)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from typing import TypeVar
 
 import polars as pl
 
@@ -14,7 +13,6 @@ from pipeline.features.related.set_aside import SetAside
 from pipeline.sources.names import require_column
 from pipeline.sources.table import Span, Table
 
-T = TypeVar("T")
 _EPOCH = date(1970, 1, 1)
 _THREADS = 3
 """One reads while the others add up. More would only queue for the interpreter."""
@@ -55,7 +53,7 @@ class EventTable:
             self.set_aside.note(place, rows, self.date)
         return rows.frame
 
-    def each_partition(self, work: Callable[[int], T]) -> Iterator[T]:
+    def each_partition[Result](self, work: Callable[[int], Result]) -> Iterator[Result]:
         """`work` is given each partition's place. It runs in threads, which polars and NumPy leave free to run."""
         with ThreadPoolExecutor(_THREADS) as threads:
             yield from threads.map(work, range(len(self.table.partitions)))

@@ -60,7 +60,7 @@ def _try_everything(
     check_leavers_covered(events, values[probe.name], rows, is_dated)
     covered_days = days - (today - days_covered(found.arrivals))
     columns = _steady_forms({one: values[one.name] for one in plain}, rows, categories, covered_days)
-    is_covered = pl.Series(covered_days >= min(REACH_DAYS, covered_days.max()))
+    is_covered = pl.Series(covered_days >= min(REACH_DAYS, int(covered_days.max())))
     feed = profile_feed(found.arrivals, lowest_reach(values[probe.name].filter(is_covered), rows.filter(is_covered)))
     return related.model_copy(update={"feed": feed}), columns
 

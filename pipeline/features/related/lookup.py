@@ -29,7 +29,7 @@ class Lookup:
     """Whether those are the keys of the ids' canonical spellings."""
 
     @classmethod
-    def store(cls, columns: pl.DataFrame, id_column: str, scratch: Path, *, is_loose: bool = False) -> "Lookup":
+    def store(cls, columns: pl.DataFrame, id_column: str, scratch: Path, *, is_loose: bool = False) -> Lookup:
         """`columns` has KEY, sorted and distinct."""
         folder = Path(tempfile.mkdtemp(prefix="related-", dir=scratch.absolute()))
         names = tuple(name for name in columns.columns if name != KEY)

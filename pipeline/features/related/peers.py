@@ -23,7 +23,7 @@ class PeerGroups:
     def __init__(self, rows: pl.DataFrame, column: str | None) -> None:
         days = day_numbers(rows[AS_OF])
         self._weights = rows[WEIGHT].to_numpy()
-        self._dates = self._groups = days - days.min()
+        self._dates = self._groups = (days - days.min()).astype(np.intp)
         if column is not None:
             levels = (rows[column].to_physical().cast(pl.Int64) + 1).fill_null(0).to_numpy()
             self._groups = self._dates * (levels.max() + 1) + levels

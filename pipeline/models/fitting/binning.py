@@ -53,7 +53,7 @@ def _windows(column: pl.Series) -> Floats:
     edges = np.quantile(column.drop_nulls().to_numpy(), inner)
     widest = _WIDEST * (edges[-1] - edges[0]) or 1.0
     parts = np.ceil(np.diff(edges) / widest).clip(1, _MOST_PARTS).astype(int)
-    divided = map(np.linspace, inner[:-1], inner[1:], parts + 1)
+    divided = map(np.linspace, inner[:-1], inner[1:], parts + 1, strict=True)
     return np.unique(np.concatenate([_WINDOWS, *divided]))
 
 

@@ -100,4 +100,5 @@ def _fit_blended(
 
     progress("Fitting churn on every row")
     card = pruned(recipe.blend(frame, full_search.result()), frame)
-    return ChurnFit(recipe, card, folds, map(recipe.blend, (one.learned for one in splits), rule_cards, boosters))
+    first_cards = map(recipe.blend, (one.learned for one in splits), rule_cards, boosters, strict=True)
+    return ChurnFit(recipe, card, folds, first_cards)

@@ -2,16 +2,12 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from typing import ParamSpec, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
 
 class _InProcess(Executor):
-    def submit(
+    def submit[**Arguments, Result](
         self, function: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Future[Result]:
         future = Future[Result]()
@@ -23,7 +19,9 @@ IN_PROCESS = _InProcess()
 """Does each task at once, for training that has no worker processes."""
 
 
-def on_one_thread(function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+def on_one_thread[**Arguments, Result](
+    function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+) -> Result:
     """The matrices are small, and the order of a sum must not depend on the number of cores."""
     with threadpool_limits(1):
         return function(*args, **kwargs)

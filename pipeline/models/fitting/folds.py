@@ -33,7 +33,7 @@ def deal_folds(frame: pl.DataFrame, left: Flags | None = None, most: int = MOST_
 
 def split(frame: pl.DataFrame, folds: Codes, most: int = MOST_FOLDS) -> list[Split]:
     """For the first folds, `most` at most."""
-    first = range(min(folds.max() + 1, most))
+    first = range(min(int(folds.max()) + 1, most))
     return [Split(frame.filter(folds != fold), frame.filter(folds == fold)) for fold in first]
 
 

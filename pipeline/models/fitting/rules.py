@@ -83,7 +83,7 @@ def _improve(search: Search, left: Flags, weights: Floats, sweeps: int) -> None:
     columns = search.catalogue.columns(search.chosen or [()]).T.astype(np.float64)
     # The solver complains when it starts at the answer, as it does if exactly half left.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model = LogisticRegression(C=search.variance, solver="newton-cholesky").fit(columns, left, weights)
+        model = LogisticRegression(alpha=1 / search.variance, solver="newton-cholesky").fit(columns, left, weights)
     score = model.decision_function(columns)
     risk = probability(score)
     # The mix has the usual curvature on average, but does not take three leavers in a small group for proof.

@@ -50,7 +50,7 @@ class Booster:
             random_state=0,
         )
 
-    def grow(self, trees: int) -> "Booster":
+    def grow(self, trees: int) -> Booster:
         """Up to this many trees, which is one of the `STAGES`."""
         weights = self._weights if np.ptp(self._weights) else None
         for stage, rate in STAGES.items():
@@ -84,7 +84,8 @@ class Booster:
         excess = np.bincount(
             one.slots, weights * (self._left - np.average(self._left, weights=self._weights)), one.axis.size
         )
-        return excess / (np.bincount(one.slots, weights, one.axis.size) + _DOUBT_IN_ROWS)
+        ranks: Floats = excess / (np.bincount(one.slots, weights, one.axis.size) + _DOUBT_IN_ROWS)
+        return ranks
 
     def _feature(self, at: int) -> Floats:
         one = self._inputs[at]

@@ -31,5 +31,5 @@ def cross_validate(frame: pl.DataFrame, fit: ChurnFit, executor: Executor = IN_P
     with threadpool_limits(1):
         cards = list(fit.first_cards)
         others = [executor.submit(on_one_thread, fit.recipe.fit, rows) for rows in learned[len(cards) :]]
-        cards = list(map(pruned, chain(cards, (other.result() for other in others)), learned))
+        cards = list(map(pruned, chain(cards, (other.result() for other in others)), learned, strict=True))
     return Validation(fit.recipe, fit.folds, tuple(cards), probability(held_out_scores(cards, frame, fit.folds)))

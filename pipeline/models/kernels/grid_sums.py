@@ -35,11 +35,11 @@ class GridSums:
         return totals
 
     @cached_property
-    def _apart(self) -> list["_Bank"]:
+    def _apart(self) -> list[_Bank]:
         return _banks(self._sums)
 
     @cached_property
-    def _merged(self) -> list["_Bank"]:
+    def _merged(self) -> list[_Bank]:
         return _banks([list(map(_merge, _pack(grids, self._merged_cells))) for grids in self._sums])
 
 

@@ -4,7 +4,6 @@ Those that managers read are marked with `N_` or `N_plural`. The rest are for op
 """
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 from pipeline.core.messages import Alert, Explained, Message
 from pipeline.report.translation import ENGLISH, Translator
@@ -14,7 +13,6 @@ _TOPICS = (campaign, contacts, data, health, model, teams)
 SENTENCES: dict[str, str | tuple[str, str]] = {
     code: sentence for topic in _TOPICS for code, sentence in topic.SENTENCES.items()
 }
-Finding = TypeVar("Finding", bound=Explained)
 
 
 def in_words(messages: Iterable[Message], words: Translator = ENGLISH) -> str:
@@ -25,7 +23,7 @@ def worded(alert: Alert) -> Alert:
     return alert.model_copy(update={"message": in_words(alert.parts)}) if alert.parts else alert
 
 
-def with_note(finding: Finding, words: Translator = ENGLISH) -> Finding:
+def with_note[Finding: Explained](finding: Finding, words: Translator = ENGLISH) -> Finding:
     return finding.model_copy(update={"note": in_words(finding.why, words)})
 
 

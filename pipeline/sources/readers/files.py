@@ -7,6 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable
+from compression import zstd
 from contextlib import suppress
 from io import BufferedIOBase
 from pathlib import Path
@@ -28,6 +29,7 @@ _PACKINGS: dict[bytes, Callable[[Path], BufferedIOBase]] = {
     rb"\x1f\x8b": gzip.GzipFile,
     rb"BZh\d1AY": bz2.BZ2File,
     rb"\xfd7zXZ": lzma.LZMAFile,
+    rb"\x28\xb5\x2f\xfd": zstd.ZstdFile,
 }
 _TABLE_FILE = re.compile(
     r"(?!__MACOSX)(.*/)?(?!\.|readme|licen[cs]e)[^/]*\.(csv|tsv|txt|dat|jsonl?|ndjson|xls[xmb]?|parquet)", re.I
@@ -57,9 +59,9 @@ def _open(path: Path, request: Request, depth: int) -> Contents:
     if depth < _DEEPEST_PACKING:
         try:
             unpacked = _unpack(path, head, request)
-        except (EOFError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError):
+        except EOFError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zstd.ZstdError:
             raise NotReadyError(f"{request.name} is cut off or damaged. Export it again.") from None
-        except (RuntimeError, ValueError):
+        except RuntimeError, ValueError:
             raise InputError(f"{request.name} is encrypted, or packed in an unusual way. Unpack it first.") from None
         if unpacked == path:
             return open_workbook(path, request)

@@ -149,7 +149,7 @@ def reading(watch: Watch) -> Iterator[None]:
     with watch.reading():
         try:
             yield
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        except pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError:
             raise NotReadyError(
                 f"{watch.name} cannot be read as Parquet: it is unfinished, damaged, out of reach or in another format."
             ) from None

@@ -73,7 +73,7 @@ def column(name: str, values: Sequence[object], kinds: set[type] | None = None) 
             return pl.Series(name, values, kind)
     try:
         return pl.Series(name, values if kinds == {str} else [_text(value) for value in values], pl.String)
-    except (UnicodeError, TypeError):
+    except UnicodeError, TypeError:
         return pl.Series(name, [text and _storable(text) for text in map(_text, values)], pl.String)
 
 

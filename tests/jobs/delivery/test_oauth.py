@@ -52,7 +52,8 @@ def test_google_is_given_an_assertion_signed_by_the_service_account(send, post, 
     (tmp_path / "key.json").write_text(json.dumps({"client_email": "robot@example.com", "private_key": pem}))
     send(GOOGLE)
     (form,) = web.posts
-    claims = jwt.decode(form["assertion"], key.public_key(), ["RS256"], audience="https://oauth2.googleapis.com/token")
+    public = jwt.Key.load(key.public_key(), "RS256")
+    claims = jwt.decode(form["assertion"], public, ["RS256"], audience="https://oauth2.googleapis.com/token")
     assert form["grant_type"] == "urn:ietf:params:oauth:grant-type:jwt-bearer"
     assert (claims["iss"], claims["sub"]) == ("robot@example.com", "job@example.com")
     assert (claims["scope"], len(post.inbox)) == ("https://mail.google.com/", 2)

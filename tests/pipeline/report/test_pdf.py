@@ -32,7 +32,7 @@ def test_a_call_centres_report_takes_four_pages_without_being_printed_smaller(we
     assert len(pdf.pages) <= 4
     assert re.search("17[.,]3", pdf.pages[0].extract_text()), "the trend in churn is on page one"
     names = {font.get_object()["/BaseFont"] for page in pdf.pages for font in page["/Resources"]["/Font"].values()}
-    assert names and all("Source-Sans-Pro" in name for name in names), "no font of the machine is used"
+    assert names and all("Source Sans Pro" in name for name in names), "no font of the machine is used"
 
 
 def test_the_most_crowded_report_takes_four_pages_at_most(crowded_week, hostile, look):

@@ -3,6 +3,7 @@ import gzip
 import io
 import lzma
 import zipfile
+from compression import zstd
 
 import pytest
 
@@ -20,7 +21,7 @@ def zipped(content, names=("export/week.csv", "README.txt", "__MACOSX/._week.csv
     return packed.getvalue()
 
 
-PACKINGS = pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zipped])
+PACKINGS = pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zstd.compress, zipped])
 
 
 @PACKINGS

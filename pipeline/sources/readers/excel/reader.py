@@ -58,7 +58,7 @@ def open_workbook(path: Path, request: Request) -> Contents:
     return replace(contents, fingerprint=hash_files([path]), writes_points=False, descriptions=description_lines(frame))
 
 
-def _candidates(book: "ExcelReader", request: Request) -> list[str]:
+def _candidates(book: ExcelReader, request: Request) -> list[str]:
     if (named := request.source.sheet) is None:
         return book.sheet_names
     if (found := find_column(book.sheet_names, named)) is None:
@@ -66,7 +66,7 @@ def _candidates(book: "ExcelReader", request: Request) -> list[str]:
     return [found]
 
 
-def _load(book: "ExcelReader", name: str, request: Request) -> _Sheet | None:
+def _load(book: ExcelReader, name: str, request: Request) -> _Sheet | None:
     sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
     if not sheet.width or (sheet.visible != "visible" and request.source.sheet is None):
         return None
@@ -124,7 +124,7 @@ def _rivals(other: pl.DataFrame, best: pl.DataFrame, request: Request) -> bool:
     return bool(is_bare_list or (other.height and (names == best_names or has_wanted)))
 
 
-def _with_stored_numbers(book: "ExcelReader", sheet: _Sheet) -> pl.DataFrame:
+def _with_stored_numbers(book: ExcelReader, sheet: _Sheet) -> pl.DataFrame:
     """As text, the number 1.234 looks like a cell in which somebody typed a thousands mark."""
     doubtful = [column for column in sheet.stored_names if len(ambiguous(sheet.frame[column]))]
     if not doubtful:

@@ -79,7 +79,7 @@ class Client:
                     if time.monotonic() > deadline:
                         raise httpx.ReadTimeout("The reply trickles.")
                     file.write(block)
-        except (httpx.InvalidURL, httpx.LocalProtocolError, ValueError):
+        except httpx.InvalidURL, httpx.LocalProtocolError, ValueError:
             raise invalid(request) from None
         except httpx.HTTPError as fault:
             raise unreachable(fault, request) from None

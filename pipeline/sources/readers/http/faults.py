@@ -53,7 +53,7 @@ def unreachable(fault: httpx.HTTPError, request: Request) -> InputError:
     if isinstance(cause, ssl.SSLCertVerificationError):
         remedy = "For a private authority, point SSL_CERT_FILE at its certificate."
         if cause.verify_code in _STRICT_CHECKS:
-            remedy = "Since version 3.13, Python refuses certificates that break RFC 5280. Have it issued again."
+            remedy = "Python refuses certificates that break RFC 5280. Have it issued again."
         return InputError(f"The certificate of {request.name} is not trusted ({cause.verify_message}). {remedy}")
     if isinstance(fault, httpx.TooManyRedirects):
         return InputError(f"{request.name} redirects too many times.")

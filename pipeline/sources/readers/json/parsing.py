@@ -15,5 +15,5 @@ def parse(text: bytes, name: str, first_line: int = 1) -> object:
         if fault.msg.startswith("Unterminated") or not rest or not text.rstrip().endswith((b"}", b"]")):
             raise NotReadyError(f"{name} is cut off at line {line}. Export it again.") from None
         raise InputError(f"{name} is not valid JSON at line {line}: {fault.msg}.") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InputError(f"{name} is not JSON that can be read as a table.") from None

@@ -25,7 +25,7 @@ _LOGIN_REFUSED = {1044, 1045, 1049, 1130, 1698}
 _CONNECTION_LOST = {2006, 2013}
 
 
-def connect(url: str, name: str, timeout: float, read_timeout: float | None = None) -> "Connection":
+def connect(url: str, name: str, timeout: float, read_timeout: float | None = None) -> Connection:
     """A plain connection. `name` is the address without its secrets."""
     try:
         import pymysql
@@ -79,7 +79,7 @@ def open_mysql(request: Request) -> Contents:
     raise timed_out(request)
 
 
-def _read(cursor: "SSCursor", request: Request) -> Contents:
+def _read(cursor: SSCursor, request: Request) -> Contents:
     from pymysql.constants import FIELD_TYPE as TYPES
 
     header = [each[0] for each in cursor.description or ()]

@@ -38,7 +38,7 @@ class _Column:
     kind: str
 
 
-def connect(url: str, name: str, timeout: float) -> "Connection":
+def connect(url: str, name: str, timeout: float) -> Connection:
     """A plain connection. `name` is the address without its secrets."""
     try:
         import psycopg
@@ -74,7 +74,7 @@ def open_postgres(request: Request) -> Contents:
         return open_frames(frames, request)
 
 
-def _describe(database: "Connection", query: str, request: Request) -> tuple[int, list[_Column]]:
+def _describe(database: Connection, query: str, request: Request) -> tuple[int, list[_Column]]:
     """How many columns there are, and those that are no arrays. A cursor also proves that this is one SELECT."""
     import psycopg
 
@@ -97,7 +97,7 @@ def _describe(database: "Connection", query: str, request: Request) -> tuple[int
     return len(described), columns
 
 
-def _address(database: "Connection", request: Request) -> str:
+def _address(database: Connection, request: Request) -> str:
     """The server that answered, since the two drivers may differ in their default host."""
     from psycopg.conninfo import make_conninfo
 
@@ -141,7 +141,7 @@ def _batches(query: str, address: str, request: Request) -> Generator[pl.DataFra
 
 
 @contextmanager
-def _in_time(statement: "AdbcStatement", request: Request) -> Iterator[None]:
+def _in_time(statement: AdbcStatement, request: Request) -> Iterator[None]:
     """The server's own timeout would count for all the batches together."""
     timer = Timer(request.timeout, statement.cancel)
     timer.start()
