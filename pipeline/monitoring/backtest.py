@@ -103,8 +103,7 @@ def _by_column(values: pl.Series, training: pl.DataFrame) -> Floats:
         codes, codes_then = ((one.to_physical().cast(pl.Int64) + 1).fill_null(0).to_numpy() for one in (values, then))
         size = max(codes.max(), codes_then.max()) + 1
         rates: Floats = (np.bincount(codes_then, left, size) + left.mean()) / (np.bincount(codes_then, None, size) + 1)
-        return rates.take(codes)
+        return rates[codes]
     usual = then.median() if then.count() else 0.0
     direction = 1 if auc(then.fill_null(usual).to_numpy(), left) >= 0.5 else -1
-    ranks: Floats = (direction * values.fill_null(usual)).to_numpy()
-    return ranks
+    return (direction * values.fill_null(usual)).to_numpy()

@@ -19,7 +19,7 @@ class NumberTable:
 
     @staticmethod
     def can_hold(numbers: Codes) -> bool:
-        return len(numbers) > 0 and numbers.min() >= 0 and numbers.max() - numbers.min() < _MOST_SLOTS
+        return bool(len(numbers) and numbers.min() >= 0 and np.ptp(numbers) < _MOST_SLOTS)
 
     def __call__(self, cells: pl.Series) -> Codes:
         numbers = (cells.fill_null(self._below) if cells.has_nulls() else cells).to_numpy()

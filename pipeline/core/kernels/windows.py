@@ -52,7 +52,7 @@ class Windows:
         """`starts` and `ends` are edges: one for each customer, or one for all."""
 
         def at(days: Days) -> Whole:
-            cells, places = self._locate(customers, days, (days.min(), days.max()))
+            cells, places = self._locate(customers, days, (int(days.min()), int(days.max())))
             return cells.take(places)
 
         if self._fold == "sum":

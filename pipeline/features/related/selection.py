@@ -100,8 +100,8 @@ def _bins(column: pl.Series) -> Codes:
     cuts, repeats = np.unique(cuts, return_counts=True)
     cuts = np.sort([*cuts, *np.nextafter(cuts[repeats > 1], -np.inf)])
     places = np.searchsorted(cuts, values)
-    numbers: Codes = np.cumsum(np.bincount(places[known], minlength=len(cuts) + 1) > 0)
-    return np.where(known, numbers[places], 0)
+    bins: Codes = np.cumsum(np.bincount(places[known], minlength=len(cuts) + 1) > 0)[places]
+    return np.where(known, bins, 0)
 
 
 def _fit(cells: NDArray[np.int16], is_ordered: bool, errors: Floats, curvatures: Floats) -> tuple[float, Floats]:

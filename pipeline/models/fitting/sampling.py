@@ -26,7 +26,8 @@ class Posterior:
 
 def evidence(gradient: Floats, precision: Floats, variance: float) -> Floats:
     """The log Bayes factor for adding a column, whose coefficient has this prior variance."""
-    return (gradient**2 / precision - np.log(precision * variance)) / 2
+    factors: Floats = (gradient**2 / precision - np.log(precision * variance)) / 2
+    return factors
 
 
 @dataclass(frozen=True)
