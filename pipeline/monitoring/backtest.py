@@ -102,8 +102,9 @@ def _by_column(values: pl.Series, training: pl.DataFrame) -> Floats:
     if not values.dtype.is_float():
         codes, codes_then = ((one.to_physical().cast(pl.Int64) + 1).fill_null(0).to_numpy() for one in (values, then))
         size = max(codes.max(), codes_then.max()) + 1
-        rates: Floats = (np.bincount(codes_then, left, size) + left.mean()) / (np.bincount(codes_then, None, size) + 1)
-        return rates[codes]
+        rates = (np.bincount(codes_then, left, size) + left.mean()) / (np.bincount(codes_then, None, size) + 1)
+        by_row: Floats = rates[codes]
+        return by_row
     usual = then.median() if then.count() else 0.0
     direction = 1 if auc(then.fill_null(usual).to_numpy(), left) >= 0.5 else -1
     return (direction * values.fill_null(usual)).to_numpy()

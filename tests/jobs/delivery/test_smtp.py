@@ -1,5 +1,4 @@
 import socket
-import ssl
 from contextlib import closing
 from email.message import EmailMessage
 
@@ -140,12 +139,7 @@ def test_a_limit_that_other_mail_has_used_up_is_waited_out(limited):
     assert (limited.times[30:], limited.refusals) == ([61], 1)
 
 
-def test_an_authority_that_python_3_13_finds_too_lax_is_named_as_the_cause(post, monkeypatch):
-    def as_in_3_13(*arguments, create=ssl.create_default_context, **options):
-        context = create(*arguments, **options)
-        context.verify_flags |= ssl.VERIFY_X509_STRICT
-        return context
-
+def test_an_authority_that_python_finds_too_lax_is_named_as_the_cause(post):
     # The same authority without the key usage extension, as `openssl req -x509` makes one.
     authority = x509.load_pem_x509_certificate(post.authority.cert_pem.bytes())
     kept = [each for each in authority.extensions if not isinstance(each.value, x509.KeyUsage)]
@@ -154,7 +148,6 @@ def test_an_authority_that_python_3_13_finds_too_lax_is_named_as_the_cause(post,
     lax = x509.CertificateBuilder(*names, key.public_key(), 1, *times, kept).sign(key, SHA256())
     post.ca_file.write_bytes(lax.public_bytes(Encoding.PEM))
     post.start()
-    monkeypatch.setattr(ssl, "create_default_context", as_in_3_13)
-    with pytest.raises(DeliveryError, match=r"key usage.*3\.13.*reissued") as raised:
+    with pytest.raises(DeliveryError, match=r"key usage.*RFC 5280.*reissued") as raised:
         send(post)
     assert "set email.ca_file" not in str(raised.value)
