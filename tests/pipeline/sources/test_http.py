@@ -113,7 +113,6 @@ def test_a_certificate_that_newer_pythons_refuse_is_not_blamed_on_the_authority(
     authority, tls, strict = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.create_default_context()
     authority.issue_cert("127.0.0.1").configure_cert(tls)
     authority.configure_trust(strict)
-    strict.verify_flags |= ssl.VERIFY_X509_STRICT
     monkeypatch.setattr(ssl, "create_default_context", lambda: strict)
     with pytest.raises(InputError, match=r"key usage.*RFC 5280"):
         read(path=serve({}, tls).url)
