@@ -15,7 +15,7 @@ from pipeline.models.scorecard import Axis, CategoryAxis, Lookup, NumberAxis
 _WINDOWS = np.array([0.001, 0.005, *np.linspace(0.015, 0.985, 61), 0.995, 0.999])
 """A number has a cut between each pair of these quantiles, at a round figure, where tariffs and rules put theirs."""
 _WIDEST, _MOST_PARTS = 1 / 16, 4
-"""A window that is wider than this share of the usual range is divided."""
+"""A window in a gap is divided if it is wider than this share of the usual range."""
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,13 @@ def _cut(column: pl.Series) -> NumberAxis:
 
 
 def _windows(column: pl.Series) -> Floats:
-    """Finer where values are sparse, since the line between two kinds of customer often runs through such a gap."""
+    """Finer in a gap between values, since the line between two kinds of customer often runs through one."""
     inner = _WINDOWS[2:-2]
     edges = np.quantile(column.drop_nulls().to_numpy(), inner)
-    widest = _WIDEST * (edges[-1] - edges[0]) or 1.0
-    parts = np.ceil(np.diff(edges) / widest).clip(1, _MOST_PARTS).astype(int)
+    widths, widest = np.diff(edges), _WIDEST * (edges[-1] - edges[0]) or 1.0
+    # A tail is sparse too, but a gap has denser values on both sides.
+    around = np.maximum(np.minimum.accumulate(widths), np.minimum.accumulate(widths[::-1])[::-1])
+    parts = np.where(widths > around, np.ceil(widths / widest), 1).clip(1, _MOST_PARTS).astype(int)
     divided = map(np.linspace, inner[:-1], inner[1:], parts + 1, strict=True)
     return np.unique(np.concatenate([_WINDOWS, *divided]))
 

@@ -227,3 +227,9 @@ def test_a_cut_runs_between_two_kinds_of_customer(seed):
     usual, apart = random.uniform(0, 4, 9_100), random.uniform(7, 16, 900)
     (binned,) = bin_inputs(pl.DataFrame({"fee": np.concatenate([usual, apart])}), ["fee"])
     assert min((usual > cut).sum() + (apart <= cut).sum() for cut in binned.axis.cuts) <= 20
+
+
+def test_a_long_tail_gets_no_more_cuts_than_even_values():
+    ranks = np.linspace(0.0001, 0.9999, 10_000)
+    even, tailed = bin_inputs(pl.DataFrame({"even": ranks, "tailed": -np.log(ranks)}), ["even", "tailed"])
+    assert len(tailed.axis.cuts) == len(even.axis.cuts)
