@@ -17,6 +17,10 @@ def test_managers_read_the_headline_in_the_subject_and_in_both_parts(week, look)
     assert "<svg" not in mail.html
 
 
+def test_as_many_calls_as_last_week_are_not_called_a_change(week, look):
+    assert "calls stayed at 200, and" in managers_mail(week(change={"calls": 0}), look()).text
+
+
 def test_the_subject_warns_of_a_model_no_better_than_chance(week, look):
     assert managers_mail(week(model={"better_than_chance": False}), look()).subject.startswith("Unreliable model")
 
