@@ -38,7 +38,7 @@ def compute_features(
 
     `unseen_days` is as in Moments. Arrivals are counted for at least `days_counted`, even if no feature needs so many.
     """
-    customers = Customers(rows[events.matches], events.table.name)
+    customers = Customers(rows[events.matches], events.table)
     moments = Moments(customers.numbers, day_numbers(rows[AS_OF]), unseen_days)
     aggregates = aggregates_of(related.features)
     edges = plan_edges(aggregates, moments)

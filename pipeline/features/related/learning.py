@@ -49,7 +49,7 @@ def _try_everything(
     events: EventTable, rows: pl.DataFrame, categories: Sequence[str], today: int, is_dated: bool
 ) -> tuple[Related, dict[Feature, pl.Series]]:
     days = day_numbers(rows[AS_OF])
-    found = survey(events, Customers(rows[events.matches], events.table.name), int(days.min()) - LONGEST_WINDOW, today)
+    found = survey(events, Customers(rows[events.matches], events.table), int(days.min()) - LONGEST_WINDOW, today)
     plain, probe = candidates(events.name, found, events.is_snapshots), reach_probe(events.name)
     related = Related(name=events.name, features=(*plain, probe), steps=found.steps)
     lag = 0 if events.is_snapshots else feed_lag(found.arrivals)

@@ -12,21 +12,24 @@ from pipeline.core.ids import match_keys, refuse_rounded
 from pipeline.core.kernels.memo import Memo
 from pipeline.core.kernels.number_table import NumberTable
 from pipeline.core.keys import id_keys
+from pipeline.sources.table import Table
 
 NOBODY = -1
-_ROOM_FOR_IDS = 1_000_000
+_ROOM_FOR_IDS, _ROOM_IN_SMALL_TABLES = 1_000_000, 10_000
 
 
 class Customers:
     """Numbers the distinct ids of some rows from 0, in the order of their keys. Threads may share it."""
 
-    def __init__(self, ids: pl.Series, source: str) -> None:
-        """`source` names the table whose ids will be looked up."""
+    def __init__(self, ids: pl.Series, events: Table) -> None:
+        """`events` is the table whose ids will be looked up."""
         ids = tidy(ids)
         self._keys, firsts, numbers = np.unique(id_keys(ids), return_index=True, return_inverse=True)
         self.numbers: Codes = numbers
         """Of the customer on each row."""
-        self._ids, self._source = ids.gather(firsts), source
+        self._ids, self._source = ids.gather(firsts), events.name
+        # Room for the ids of strangers costs fresh memory, which a small table does not repay.
+        self._room = max(len(self), _ROOM_FOR_IDS if len(events.partitions) > 1 else _ROOM_IN_SMALL_TABLES)
         self._finders: dict[bool, Callable[[pl.Series], Codes]] = {}
         self._lock = Lock()
 
@@ -50,7 +53,7 @@ class Customers:
 
     def _memo(self, own: pl.Series, is_exact: pl.Series) -> Memo:
         """Most events spell an id just as the customers' table does, and need no rule."""
-        memo = Memo(self._by_rule, room=max(len(self), _ROOM_FOR_IDS))
+        memo = Memo(self._by_rule, self._room)
         memo.remember(own.filter(is_exact), np.flatnonzero(is_exact.to_numpy()))
         return memo
 
