@@ -24,7 +24,7 @@ from pipeline.sources.opening import open_table
 from pipeline.sources.stores import hash_files
 from pipeline.sources.table import SeveralSheetsError, Table
 
-_TABLE_SUFFIX = re.compile(r"\.([ct]sv|xls[xmb]?|ods|numbers|jsonl?|parquet|zip|gz)", re.IGNORECASE)
+_TABLE_SUFFIX = re.compile(r"\.([ct]sv|xls[xmb]?|ods|numbers|jsonl?|parquet|zip|gz|bz2|xz|zst)", re.IGNORECASE)
 _ANSWERS = pl.Schema(
     {
         ID: pl.String,

@@ -1,6 +1,10 @@
 """What agents hand back fails safe."""
 
+import bz2
+import gzip
+import lzma
 import shutil
+from compression import zstd
 from datetime import timedelta
 
 import polars as pl
@@ -98,6 +102,18 @@ def test_a_refusal_typed_into_the_csv_list_is_never_passed_over(workspace, headi
     else:
         with pytest.raises(InputError, match="seems to hold refusals"):
             read_results(settings, [week], workspace)
+
+
+@pytest.mark.parametrize(("suffix", "packing"), [("gz", gzip), ("bz2", bz2), ("xz", lzma), ("zst", zstd)])
+def test_packed_results_are_read_and_stop_the_run_when_cut_off(workspace, suffix, packing):
+    file, packed = workspace / f"results/calls.csv.{suffix}", packing.compress(b"customer_id,result\nC1,do not call\n")
+    file.parent.mkdir()
+    file.write_bytes(packed)
+    settings = load_settings(workspace / "callsheet.toml")
+    assert read_results(settings, [], workspace).frame["result"].to_list() == ["do not call"]
+    file.write_bytes(packed[:-9])
+    with pytest.raises(InputError, match="may hold refusals"):
+        read_results(settings, [], workspace)
 
 
 def test_a_copy_beside_the_workbook_is_read_and_redo_and_call_backs_honour_it(workspace):
